@@ -1,0 +1,1 @@
+"""The two-way relay: signal model, detectors, networks and their training."""

@@ -1,0 +1,1 @@
+"""Simulated channels and the simulated air."""
