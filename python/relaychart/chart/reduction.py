@@ -1,0 +1,129 @@
+"""Fewer subcarriers for the same channel: a delay window, or averages of neighbours.
+
+A channel with a short delay spread is oversampled by a thousand subcarriers. Dropping the excess saves
+time and memory in proportion, and the noise that lay outside the window goes with it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from relaychart.errors import UserError
+from relaychart.files.limits import MAX_ROW_VALUES
+
+METHODS = ("delay", "average")
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """A fixed linear map from `subcarriers_in` subcarriers to `subcarriers_out` ascending ones.
+
+    "delay" keeps the `subcarriers_out` taps of the impulse response around tap `centre`, and returns
+    their spectrum. "average" moves tap `centre` to zero delay, so that neighbours add in phase, and
+    averages them. `ignored` lists input columns that play no part. `fft_order` says that the input
+    starts at the carrier and has the negative frequencies last.
+    """
+
+    method: str
+    subcarriers_in: int
+    subcarriers_out: int
+    centre: int = 0
+    ignored: tuple[int, ...] = ()
+    fft_order: bool = False
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise UserError(f"a reduction is by {' or '.join(METHODS)}, not {self.method!r}")
+        if not all(type(n) is int for n in (self.subcarriers_in, self.subcarriers_out, self.centre)):
+            raise UserError("a reduction's sizes and centre must be whole numbers")
+        if not 1 <= self.subcarriers_out <= self.subcarriers_in <= MAX_ROW_VALUES:
+            raise UserError(f"cannot reduce {self.subcarriers_in} subcarriers to {self.subcarriers_out}")
+        if abs(self.centre) > self.subcarriers_in:
+            raise UserError(f"{self.subcarriers_in} subcarriers have no tap {self.centre}")
+        if not all(type(n) is int and 0 <= n < self.subcarriers_in for n in self.ignored):
+            raise UserError(f"ignored subcarriers must lie between 0 and {self.subcarriers_in - 1}")
+
+    @classmethod
+    def fit(
+        cls,
+        csi: np.ndarray,
+        subcarriers_out: int,
+        method: str = "delay",
+        mask: np.ndarray | None = None,
+        fft_order: bool = False,
+    ) -> "Reduction":
+        """Centre a reduction on the delays of some rows `csi` [N, antennas, subcarriers].
+
+        `mask` [subcarriers] is False for those that hold no measurement.
+        """
+        width, subcarriers_out = csi.shape[-1], int(subcarriers_out)
+        ignored = () if mask is None else tuple(np.flatnonzero(~np.asarray(mask, bool)).tolist())
+        centre = 0
+        uncentred = cls(method, width, subcarriers_out, centre, ignored, fft_order)
+        if subcarriers_out < width:
+            profile = _delay_profile(uncentred._ascending(csi))
+            # The window's weights fall towards its edges, so of all the windows that hold the
+            # channel, the one that has it in the middle wins.
+            distance = np.abs(fft.fftfreq(width, 1 / width))
+            window = np.maximum(1 - (distance / (subcarriers_out / 2 + 0.5)) ** 4, 0)
+            centre = int(np.argmax(fft.ifft(fft.fft(profile) * fft.fft(window)).real))
+        return cls(method, width, subcarriers_out, centre, ignored, fft_order)
+
+    def apply(self, csi: np.ndarray) -> np.ndarray:
+        """[..., subcarriers_in] to complex64 [..., subcarriers_out]. A row with NaN keeps some."""
+        if csi.shape[-1] != self.subcarriers_in:
+            raise UserError(f"this reduction takes {self.subcarriers_in} subcarriers, not {csi.shape[-1]}")
+        csi = self._ascending(csi)
+        with np.errstate(invalid="ignore", over="ignore"):
+            if self.method == "average":
+                return np.add.reduceat(csi * self._weights, self._group_starts, axis=-1)
+            lags = fft.fftfreq(self.subcarriers_out, 1 / self.subcarriers_out).round().astype(int)
+            taps = fft.ifft(csi)[..., (self.centre + lags) % self.subcarriers_in]
+            return fft.fft(taps)
+
+    @property
+    def mask(self) -> np.ndarray:
+        """[subcarriers_out], False where every input behind an output is ignored."""
+        return self._used_in_group > 0
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"ignored": list(self.ignored)}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Reduction":
+        try:
+            return cls(**{**stored, "ignored": tuple(stored["ignored"])})
+        except (KeyError, TypeError) as error:
+            raise UserError(f"not a subcarrier reduction ({error})") from error
+
+    def _ascending(self, csi: np.ndarray) -> np.ndarray:
+        csi = np.asarray(csi, np.complex64)
+        if self.ignored:
+            csi = csi.copy()
+            csi[..., list(self.ignored)] = 0
+        return fft.fftshift(csi, axes=-1) if self.fft_order else csi
+
+    @cached_property
+    def _group_starts(self) -> np.ndarray:
+        return np.arange(self.subcarriers_out) * self.subcarriers_in // self.subcarriers_out
+
+    @cached_property
+    def _used_in_group(self) -> np.ndarray:
+        return np.add.reduceat(self._ascending(np.ones(self.subcarriers_in)).real, self._group_starts)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        sizes = np.diff(self._group_starts, append=self.subcarriers_in)
+        advance = np.exp(2j * np.pi * self.centre * np.arange(self.subcarriers_in) / self.subcarriers_in)
+        return (advance / np.repeat(np.maximum(self._used_in_group, 1), sizes)).astype(np.complex64)
+
+
+def _delay_profile(csi: np.ndarray) -> np.ndarray:
+    """Power by tap [subcarriers]. Each usable row counts once, so an outlier can't move the window."""
+    csi = csi[np.isfinite(csi).all(axis=(1, 2)) & csi.any(axis=(1, 2))]
+    power = (np.abs(fft.ifft(csi)).astype(np.float64) ** 2).sum(axis=1)
+    return (power / power.sum(axis=1, keepdims=True)).sum(axis=0)

@@ -1,0 +1,1 @@
+"""Readers and writers: users' CSI files in; models, recordings and points out."""
