@@ -1,0 +1,70 @@
+id: relaychart_radio_source
+label: Radio Source
+category: '[Relaychart]/Radio'
+flags: [python, throttle]
+
+parameters:
+- id: radio
+  label: Radio
+  dtype: enum
+  default: "'sim'"
+  options: ["'sim'", "'uhd'", "'recording'"]
+  option_labels: [Simulated, USRP, Recording]
+- id: node
+  label: Node
+  dtype: enum
+  default: "'a'"
+  options: ["'a'", "'b'", "'relay'"]
+  option_labels: [A, B, Relay]
+  hide: ${ 'all' if 'recording' in str(radio) else 'none' }
+- id: profile
+  label: Profile File
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if 'uhd' in str(radio) else 'all' }
+- id: frequency
+  label: Frequency (Hz)
+  dtype: real
+  default: '0'
+  hide: ${ 'none' if 'uhd' in str(radio) else 'all' }
+- id: air
+  label: Simulated Air
+  dtype: raw
+  default: None
+  hide: ${ 'none' if 'sim' in str(radio) else 'all' }
+- id: recording
+  label: Recording
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if 'recording' in str(radio) else 'all' }
+
+outputs:
+- domain: stream
+  dtype: complex
+
+asserts:
+- ${ frequency == 0 or 1e6 <= frequency <= 1e11 }
+- ${ 'recording' not in str(radio) or len(recording) > 0 }
+
+templates:
+  imports: import relaychart.radio
+  make: relaychart.radio.radio_source(radio=${radio}, node=${node}, profile=${profile}, frequency=${frequency}, air=${air}, recording=${recording})
+
+documentation: |-
+  The receiver of one node of the link: a simulated radio, a USRP or a SigMF recording. The node blocks are the same for all three. The USRP path has not run on hardware yet.
+
+  Input:
+    None.
+
+  Output:
+    Complex samples at twice the symbol rate, with UHD's rx_time and rx_rate tags at the start and rx_time after each overflow. A simulated radio runs as fast as the nodes can follow; add a Throttle to watch it in real time.
+
+  Parameters:
+    Radio: which kind. Use the same for the node's Radio Sink.
+    Node: whose radio this is, on the simulated air or in the profile.
+    Profile File: symbol rate, frequency, and each USRP's device arguments, gains, antennas and references.
+    Frequency (Hz): overrides the profile's unless 0. No USRP opens without one.
+    Simulated Air: the ID of the Simulated Air block that all simulated radios share.
+    Recording: a .sigmf-meta file from a Sample Recorder.
+
+file_format: 1

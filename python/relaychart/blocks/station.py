@@ -1,0 +1,79 @@
+"""The radio side that the relay and end node blocks share: UHD's tags and messages around a `Station`."""
+
+import math
+
+import numpy as np
+import pmt
+
+from relaychart.blocks import keys
+from relaychart.blocks.base import Block
+from relaychart.blocks.messages import BadMessage, Pmt, field
+from relaychart.errors import UserError
+from relaychart.link.station import Report, Station
+from relaychart.sim.air_radio import DeviceTime
+
+BURST_LENGTH = "packet_len"  # with tx_time, on a burst's first sample
+# The simulated air tags the last sample of each step, and waits until the tag comes back to its sink.
+AIR_STEP = "air_step"
+_TOTALS = ("frames", "bad_frames", "late", "underflows", "overflows")
+
+
+def to_time_tag(time: DeviceTime) -> Pmt:
+    return pmt.make_tuple(pmt.from_uint64(time[0]), pmt.from_double(time[1]))
+
+
+def from_time_tag(value: Pmt) -> DeviceTime:
+    """Keeps the two parts: one float is too coarse for samples on a clock that counts from 1970."""
+    time = pmt.to_python(value) if pmt.is_tuple(value) else ()
+    if len(time) != 2 or not isinstance(time[0], int) or not isinstance(time[1], float):
+        raise UserError(f"a time tag must be a tuple of whole and fractional seconds, not {value}")
+    if not math.isfinite(time[1]):
+        raise UserError(f"a time tag must be finite, not {value}")
+    return time
+
+
+def split_at_times(block: Block, samples: np.ndarray) -> list[tuple[np.ndarray, DeviceTime | None]]:
+    """The chunk that `block` is processing, cut at its rx_time tags, with each part's time if it has one."""
+    times: dict[int, DeviceTime | None] = {0: None}
+    times |= {index: from_time_tag(value) for index, value in block.tags(keys.RX_TIME)}
+    return list(zip(np.split(samples, list(times)[1:]), times.values(), strict=True))
+
+
+class StationBlock(Block):
+    """Received samples in, timed bursts out, `async_msgs` from the radio in, and `status` out."""
+
+    def __init__(self, name: str, station: Station) -> None:
+        super().__init__(name, [np.complex64], [np.complex64])
+        self.station = station
+        station.listeners.append(self._publish_status)
+        self.listen("async_msgs", self._count_events)
+        self.offer("status")
+
+    def process(self, samples: np.ndarray) -> None:
+        for _, rate in self.tags(keys.RX_RATE):
+            if not math.isclose(pmt.to_double(rate), self.station.sample_rate, rel_tol=1e-6):
+                raise UserError(
+                    f"the radio runs at {pmt.to_double(rate):g} samples a second, "
+                    f"and the profile's symbol rate needs {self.station.sample_rate:g}"
+                )
+        for part, time in split_at_times(self, samples):
+            for burst in self.station.feed(part, time):
+                tags = [(0, keys.TX_TIME, to_time_tag(burst.time)), (0, BURST_LENGTH, len(burst.samples))]
+                self.emit(burst.samples, tags=tags)
+        for _, step in self.tags(AIR_STEP):
+            self.emit(np.zeros(1, np.complex64), tags=[(0, AIR_STEP, step)])
+
+    def totals(self) -> dict[str, int]:
+        """The running counts that go into each `status` message."""
+        return {total: self.station.counts[total] for total in _TOTALS}
+
+    def _publish_status(self, report: Report) -> None:
+        self.publish("status", report | self.totals())
+
+    def _count_events(self, message: Pmt) -> None:
+        events = field(pmt.cdr(message), "event_code") if pmt.is_pair(message) else None
+        if events is None or not pmt.is_pair(events):
+            raise BadMessage("not one of UHD's asynchronous messages")
+        while pmt.is_pair(events):
+            self.station.radio_event(str(pmt.car(events)))
+            events = pmt.cdr(events)

@@ -1,0 +1,151 @@
+"""`relaychart link`: building the flowgraph that the arguments ask for, and watching it run."""
+
+import argparse
+import json
+import math
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from relaychart.blocks.end_node import end_node
+from relaychart.blocks.relay_node import relay_node
+from relaychart.blocks.station import StationBlock
+from relaychart.cli.link import HARDWARE, SHARED, SIMULATION
+from relaychart.cli.link_summary import format_summary, summarise
+from relaychart.errors import UserError
+from relaychart.files.outputs import claim
+from relaychart.files.recording import claim_recording
+from relaychart.flowgraphs.link import LinkGraph
+from relaychart.link.diagnosis import Watchdog
+from relaychart.link.layout import NODES
+from relaychart.link.profile import Profile, load_profile
+from relaychart.link.reports import CsvLog, Probe, Tally
+from relaychart.link.waveform import SPS
+from relaychart.radio import simulated_air
+from relaychart.radio.recorded import recording_source
+
+_INSTRUMENT_SECONDS = 5.0
+_TIMEOUT_SECONDS = {"sim": 10.0, "uhd": 120.0}
+# A node that has everything stays on the air this long, so that the other one learns as much.
+_LINGER_SECONDS = 3.0
+
+
+def run_link(args: argparse.Namespace) -> None:
+    profile = load_profile(args.profile)
+    profile = profile.changed(args.node, **{name: getattr(args, name) for name in (*SHARED, *HARDWARE)})
+    if args.replay:
+        profile = profile.changed(symbol_rate=recording_source(args.replay).sample_rate / SPS)
+    summaries = []
+    try:
+        for demapper in args.demapper:
+            run = _Run(args, profile, demapper)
+            try:
+                run.run()
+            finally:  # also after Ctrl-C, which is how a relay is stopped
+                summaries.append(run.summary())
+    finally:
+        if summaries and args.json:
+            print(json.dumps(summaries if len(args.demapper) > 1 else summaries[0], indent=2))
+        elif summaries:
+            print("\n\n".join(map(format_summary, summaries)))
+
+
+class _Run:
+    def __init__(self, args: argparse.Namespace, profile: Profile, demapper: str) -> None:
+        self._args, self._demapper = args, demapper
+        self._radio = "recording" if args.replay else args.radio
+        self._watched = args.node or "relay"
+        self._existing = "overwrite" if args.overwrite else "refuse"
+        air = None
+        if self._radio == "sim":
+            given = {field: getattr(args, name) for name, field, _ in SIMULATION}
+            air = simulated_air(profile, args.seed, **{key: x for key, x in given.items() if x is not None})
+        # Everything that can be refused is, before a radio opens.
+        if args.out:
+            Path(args.out).mkdir(parents=True, exist_ok=True)
+        if args.csv:
+            claim(args.csv, self._existing)
+        if args.record:
+            claim_recording(args.record, self._existing)
+        nodes = {name: self._node(name, profile) for name in (NODES if air else [self._watched])}
+        self._graph = LinkGraph(nodes, self._radio, profile, air, args.replay or "")
+        if args.record:
+            self._graph.record(self._watched, args.record, self._existing)
+
+        self._tallies = {name: Tally() for name in nodes}
+        for name, node in nodes.items():
+            node.station.listeners.append(self._tallies[name])
+        self._ends = [node for node in nodes.values() if isinstance(node, end_node) and args.out]
+        timeout = args.timeout or _TIMEOUT_SECONDS[args.radio]
+        self._watchdogs = [Watchdog(end.station, end.transfer, timeout) for end in self._ends]
+        self._limit = args.seconds or (_INSTRUMENT_SECONDS if air and not self._ends else math.inf)
+        self._settled_at = math.inf
+        self._wall_seconds = 0.0
+
+    def run(self) -> None:
+        args, station = self._args, self._graph.nodes[self._watched].station
+        with ExitStack() as stack:
+            if args.csv:
+                station.listeners.append(CsvLog(stack.enter_context(Path(args.csv).open("w", newline=""))))
+            if args.probe:
+                out = sys.stderr if args.json else sys.stdout
+                station.listeners.append(Probe(lambda line: print(line, file=out, flush=True)))
+            bar = stack.enter_context(self._progress_bar())
+            began = time.monotonic()
+            try:
+                self._graph.run_until(self._done, lambda: self._show(bar))
+            finally:
+                self._wall_seconds = time.monotonic() - began
+        if not all(end.transfer.settled for end in self._ends):
+            raise UserError(f"the exchange was not complete after --seconds {self._limit:g}")
+
+    def summary(self) -> dict[str, Any]:
+        summary = summarise(self._graph, self._tallies, bool(self._ends), self._settled_at)
+        return {
+            "radio": self._radio,
+            "demapper": self._demapper,
+            "wall_seconds": self._wall_seconds,
+        } | summary
+
+    def _node(self, name: str, profile: Profile) -> StationBlock:
+        args = self._args
+        test_seed = args.seed if args.test else None
+        seed = None if self._radio == "uhd" else len(NODES) * (args.seed + 1) + NODES.index(name)
+        if name == "relay":
+            existing = "resume" if args.resume else self._existing
+            return relay_node(profile, self._demapper, args.model or "", existing, test_seed, seed)
+        receive_path = Path(args.out, f"at_{name}.bin") if args.out else ""
+        send_path = getattr(args, f"send_{name}") or ""
+        return end_node(name, profile, send_path, receive_path, args.overwrite, test_seed, seed)
+
+    def _done(self, seconds: float) -> bool:
+        for watchdog in self._watchdogs:
+            watchdog.check(seconds)
+        settled = bool(self._ends) and all(end.transfer.settled for end in self._ends)
+        self._settled_at = min(self._settled_at, seconds) if settled else math.inf
+        linger = 0 if self._graph.air else _LINGER_SECONDS
+        return seconds >= min(self._limit, self._settled_at + linger)
+
+    def _progress_bar(self) -> tqdm:
+        shared = {
+            "disable": self._args.probe,
+            "leave": False,
+            "mininterval": 0.1 if sys.stderr.isatty() else 5,
+        }
+        if self._ends:
+            total = sum(
+                Path(end.transfer.send_path).stat().st_size for end in self._ends if end.transfer.send_path
+            )
+            return tqdm(total=total or None, unit="B", unit_scale=True, desc="delivered", **shared)
+        return tqdm(unit=" slots", desc=self._watched, **shared)
+
+    def _show(self, bar: tqdm) -> None:
+        totals = self._graph.nodes[self._watched].totals()
+        shown = ("frames", "bad_frames", "late", "underflows", "overflows", "received_bytes")
+        bar.set_postfix({key: totals[key] for key in shown if totals.get(key)}, refresh=False)
+        slots = self._tallies[self._watched].counts["seconds"]
+        bar.update((sum(end.transfer.sent_bytes for end in self._ends) if self._ends else slots) - bar.n)

@@ -1,0 +1,114 @@
+"""The relay's receiver: one uplink slot in, the XOR of the two frames out."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from relaychart.errors import UserError
+from relaychart.link import frames, layout
+from relaychart.link.acquisition import MARGIN, Arrival, find
+from relaychart.link.coding import Code
+from relaychart.link.frames import FRAME_BYTES
+from relaychart.link.layout import SOURCES, data_of, pilots_of
+from relaychart.link.station import Window
+from relaychart.link.tracking import bpsk_llr, track
+from relaychart.link.waveform import SPS, matched_filter
+from relaychart.relay.detectors import distance_metric, true_metric
+from relaychart.relay.model import Channel
+
+if TYPE_CHECKING:
+    from relaychart.relay.learner import Learner
+
+DEMAPPERS = ("ann", "map", "distance")
+_REACH = 4 * SPS  # samples within which a steered source is looked for
+LEAD_IN = MARGIN + _REACH  # samples that a window holds before the slot, and after it
+WINDOW = layout.UPLINK * SPS + 2 * LEAD_IN
+# A preamble's delay is noisier than a steered source, so small delays are taken to be zero.
+_TRUSTED_DELAY = 0.1 * SPS
+_SHOWN = 1024
+
+
+@dataclass
+class Slot:
+    """What the relay made of one uplink slot."""
+
+    # For each source heard. Positions count from where the burst should have been.
+    arrivals: dict[str, Arrival] = field(default_factory=dict)
+    ranging: bool = False
+    constellation: np.ndarray | None = None  # some symbols, over the first source's gain
+    llr: np.ndarray | None = None  # one a coded bit
+    frame: bytes | None = None  # the XOR of the frames heard, if it passed its check
+    codeword: np.ndarray | None = None  # that frame, encoded again
+
+
+class UplinkReceiver:
+    """`demapper` is "ann" (learned), or "map" or "distance" on the tracked gains."""
+
+    def __init__(self, demapper: str, rng: np.random.Generator) -> None:
+        if demapper not in DEMAPPERS:
+            raise UserError(f"demapper must be one of {', '.join(DEMAPPERS)}, not {demapper!r}")
+        self.code = Code(FRAME_BYTES)
+        self.learner: Learner | None = None
+        self._demap = distance_metric if demapper == "distance" else true_metric
+        if demapper == "ann":
+            from relaychart.relay import learner  # only this choice needs torch
+
+            self.learner = learner.Learner(rng)
+            self._demap = self.learner.llr
+
+    def receive(self, window: Window, cycle: int) -> Slot:
+        """`window` is WINDOW samples that begin LEAD_IN before the uplink slot of `cycle`."""
+        arrivals = _arrivals(window, layout.PREAMBLE_AT, _REACH)
+        if not arrivals:
+            return Slot(_arrivals(window, layout.RANGING_AT, layout.RANGING_REACH * SPS), ranging=True)
+        delay = float(np.mean([arrival.position for arrival in arrivals.values()]))
+        first = LEAD_IN + 2 * layout.PREAMBLE * SPS - window.fraction
+        first += float(np.clip(delay, -_REACH, _REACH)) if abs(delay) > _TRUSTED_DELAY else 0
+        x = matched_filter(window.samples, first, layout.FRAME)
+        found = track(x, {source: arrival.offset for source, arrival in arrivals.items()})
+        for source, offset, power in zip(arrivals, found.offsets, found.powers, strict=True):
+            arrivals[source] = replace(arrivals[source], offset=offset, power=power, noise=found.noise)
+
+        data, gains = data_of(x, FRAME_BYTES), [data_of(gain, FRAME_BYTES) for gain in found.gains]
+        slot = Slot(arrivals, constellation=data[:_SHOWN] / (gains[0][:_SHOWN] + 1e-20))
+        if len(arrivals) == 1:
+            return self._decode(slot, bpsk_llr(data, gains[0], found.noise), cycle)
+        channel = Channel(gains[0], gains[1], found.noise)
+        self._decode(slot, self._demap(data, channel), cycle)
+        if self.learner:
+            gain_a, gain_b = pilots_of(found.gains).reshape(2, -1)
+            bits = [(layout.PILOTS[source].ravel() < 0).astype(np.uint8) for source in SOURCES]
+            self.learner.remember(pilots_of(x).ravel(), Channel(gain_a, gain_b, found.noise), *bits)
+            if slot.codeword is not None:
+                self.learner.remember_xor(data, channel, slot.codeword)
+        return slot
+
+    def learn_from(self, slot: Slot) -> None:
+        """Train on what `receive` kept. It is a step of its own so that the broadcast needn't wait."""
+        if self.learner and slot.llr is not None and len(slot.arrivals) == 2:
+            self.learner.train()
+
+    def uncoded_errors(self, slot: Slot, cycle: int, seed: int) -> int:
+        """Wrong hard decisions in a slot whose sources are in test mode with this seed."""
+        assert slot.llr is not None
+        sent = bytes(FRAME_BYTES)
+        for source in slot.arrivals:
+            sent = frames.xor(sent, frames.seal(source, cycle, frames.seeded_body(seed, source, cycle)))
+        return int(np.count_nonzero((slot.llr > 0) != self.code.encode(sent)))
+
+    def _decode(self, slot: Slot, llr: np.ndarray, cycle: int) -> Slot:
+        slot.llr = llr
+        frame = self.code.decode(llr)
+        if frames.is_sum_of(list(slot.arrivals), cycle, frame):
+            slot.frame, slot.codeword = frame, self.code.encode(frame)
+        return slot
+
+
+def _arrivals(window: Window, places: dict[str, int], reach: int) -> dict[str, Arrival]:
+    arrivals = {}
+    for source, place in places.items():
+        expected = LEAD_IN + place * SPS
+        if arrival := find(source, window.samples, expected - reach, expected + reach):
+            arrivals[source] = replace(arrival, position=arrival.position + window.fraction - expected)
+    return arrivals

@@ -1,0 +1,68 @@
+"""Recording what a radio receives as SigMF, and playing it back with its times and gaps."""
+
+import numpy as np
+
+from relaychart.blocks import keys
+from relaychart.blocks.base import Block
+from relaychart.blocks.station import split_at_times, to_time_tag
+from relaychart.errors import UserError
+from relaychart.files.outputs import StrPath
+from relaychart.files.recording import RecordingWriter, claim_recording, read_recording
+
+
+class sample_recorder(Block):
+    """Writes one stream of complex samples to `path`.sigmf-data, with a capture at each gap in rx_time."""
+
+    def __init__(
+        self, path: StrPath, sample_rate: float = 500e3, frequency: float = 0.0, existing: str = "refuse"
+    ) -> None:
+        super().__init__("sample_recorder", [np.complex64])
+        claim_recording(path, existing)
+        self._path, self._sample_rate, self._frequency = path, sample_rate, frequency or None
+        self._existing = existing
+        self._writer: RecordingWriter | None = None
+
+    def on_start(self) -> None:
+        self._writer = RecordingWriter(self._path, self._sample_rate, 1, self._frequency, self._existing)
+        self._existing = "resume"  # a flowgraph that is started again adds to its own recording
+
+    def process(self, samples: np.ndarray) -> None:
+        assert self._writer
+        for part, time in split_at_times(self, samples):
+            self._writer.write(part, time)
+
+    def on_stop(self) -> None:
+        if self._writer:
+            self._writer.close()
+
+
+class recording_source(Block):
+    """Plays a recording once, as fast as it is taken, with the tags that the radio gave it."""
+
+    def __init__(self, path: StrPath) -> None:
+        super().__init__("recording_source", out_sig=[np.complex64])
+        if not path:
+            raise UserError("name the recording to play")
+        self.recording = read_recording(path)
+        if self.recording.description.shape != (1,) or self.recording.description.rate is None:
+            raise UserError(f"{path} holds {self.recording.description}, not one channel with a sample rate")
+        self.sample_rate = self.recording.description.rate
+
+    def generate(self, wanted: int) -> bool:
+        start, captures = self.emitted, self.recording.times
+        samples = self.recording.samples[start : start + wanted, 0]
+        first, last = np.searchsorted(captures["start"], [start, start + len(samples)])
+        tags = [
+            (at - start, keys.RX_TIME, to_time_tag((seconds, fraction)))
+            for at, seconds, fraction in captures[first:last].tolist()
+        ]
+        self.emit(samples, tags=tags if start else [*tags, (0, keys.RX_RATE, float(self.sample_rate))])
+        return self.emitted < len(self.recording.samples)
+
+
+class discarding_sink(Block):
+    """The transmitter that goes with a recording: it has a USRP sink's ports, and sends nothing."""
+
+    def __init__(self) -> None:
+        super().__init__("discarding_sink", [np.complex64])
+        self.offer("async_msgs")
