@@ -5,7 +5,7 @@ time and memory in proportion, and the noise that lay outside the window goes wi
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -51,27 +51,24 @@ class Reduction:
     def fit(
         cls,
         csi: np.ndarray,
-        subcarriers_out: int,
+        subcarriers_out: int | None = None,
         method: str = "delay",
         mask: np.ndarray | None = None,
         fft_order: bool = False,
     ) -> "Reduction":
         """Centre a reduction on the delays of some rows `csi` [N, antennas, subcarriers].
 
-        `mask` [subcarriers] is False for those that hold no measurement.
+        `mask` [subcarriers] is False for those that hold no measurement. Without `subcarriers_out`, it
+        is the smallest power of two whose window holds 98 % of the power above the noise.
         """
-        width, subcarriers_out = csi.shape[-1], int(subcarriers_out)
+        width = csi.shape[-1]
         ignored = () if mask is None else tuple(np.flatnonzero(~np.asarray(mask, bool)).tolist())
-        centre = 0
-        uncentred = cls(method, width, subcarriers_out, centre, ignored, fft_order)
-        if subcarriers_out < width:
-            profile = _delay_profile(uncentred._ascending(csi))
-            # The window's weights fall towards its edges, so of all the windows that hold the
-            # channel, the one that has it in the middle wins.
-            distance = np.abs(fft.fftfreq(width, 1 / width))
-            window = np.maximum(1 - (distance / (subcarriers_out / 2 + 0.5)) ** 4, 0)
-            centre = int(np.argmax(fft.ifft(fft.fft(profile) * fft.fft(window)).real))
-        return cls(method, width, subcarriers_out, centre, ignored, fft_order)
+        whole = cls(method, width, width, 0, ignored, fft_order)
+        if subcarriers_out == width:
+            return whole
+        profile = _delay_profile(whole._ascending(csi))
+        size = _enough_taps(profile) if subcarriers_out is None else int(subcarriers_out)
+        return replace(whole, subcarriers_out=size, centre=_best_window(profile, size)[0])
 
     def apply(self, csi: np.ndarray) -> np.ndarray:
         """[..., subcarriers_in] to complex64 [..., subcarriers_out]. A row with NaN keeps some."""
@@ -123,7 +120,23 @@ class Reduction:
 
 
 def _delay_profile(csi: np.ndarray) -> np.ndarray:
-    """Power by tap [subcarriers]. Each usable row counts once, so an outlier can't move the window."""
+    """Power above the noise, by tap. Each usable row counts once, so an outlier can't move the window."""
     csi = csi[np.isfinite(csi).all(axis=(1, 2)) & csi.any(axis=(1, 2))]
-    power = (np.abs(fft.ifft(csi)).astype(np.float64) ** 2).sum(axis=1)
-    return (power / power.sum(axis=1, keepdims=True)).sum(axis=0)
+    power = (np.abs(fft.ifft(csi.astype(np.complex128))) ** 2).sum(axis=1)
+    profile = (power / power.sum(axis=1, keepdims=True)).sum(axis=0)
+    return profile - np.median(profile)
+
+
+def _best_window(profile: np.ndarray, size: int) -> tuple[int, float]:
+    """The centre of the window of `size` taps that holds the most power, and that power."""
+    distance = np.abs(fft.fftfreq(len(profile), 1 / len(profile))) / (max(size, 1) / 2 + 0.5)
+    # Weights that fall towards the edges prefer the window that has the channel in its middle.
+    held = fft.ifft(fft.fft(profile) * fft.fft(np.maximum(1 - distance**4, 0))).real
+    return int(np.argmax(held)), float(held.max())
+
+
+def _enough_taps(profile: np.ndarray) -> int:
+    size = 16
+    while size < len(profile) and not _best_window(profile, size)[1] > 0.98 * profile.sum():
+        size *= 2
+    return min(size, len(profile))

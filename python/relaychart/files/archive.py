@@ -5,6 +5,7 @@ import json
 import os
 import zipfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -29,7 +30,7 @@ def save_archive(
 
 def load_archive(path: StrPath, kind: str, version: int) -> Contents:
     """Return (meta, arrays) of a `kind` archive of at most `version`, or raise UserError naming the file."""
-    with open(path, "rb") as file:
+    with Path(path).open("rb") as file:
         return _read(file, os.fspath(path), kind, version)
 
 
@@ -50,7 +51,9 @@ def archive_from_bytes(data: bytes, kind: str, version: int, name: str = "the me
 def _write(
     file: BinaryIO, kind: str, version: int, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> None:
-    header = json.dumps({"kind": kind, "version": version, "meta": meta}, default=lambda x: x.tolist())
+    header = json.dumps(
+        {"kind": kind, "version": version, "meta": meta, "arrays": list(arrays)}, default=lambda x: x.tolist()
+    )
     # What could not be loaded again must not replace what can.
     size = sum(np.asarray(array).nbytes for array in arrays.values())
     limits.check_size(f"this {kind}", size, limits.MAX_ARCHIVE_BYTES - limits.MAX_TEXT_BYTES)
@@ -74,17 +77,16 @@ def _read(file: BinaryIO, name: str, kind: str, version: int) -> Contents:
         if claimed > size or any(member.compress_type != zipfile.ZIP_STORED for member in members):
             raise ValueError(f"it is compressed or claims {claimed:,} bytes in a file of {size:,}")
         limits.check_size(f"the header of {name}", archive.getinfo(_HEADER).file_size, limits.MAX_TEXT_BYTES)
-        meta = _check_header(json.loads(archive.read(_HEADER)), name, kind, version)
+        meta, keys = _check_header(json.loads(archive.read(_HEADER)), name, kind, version)
+        # The header lists the arrays, because no checksum covers a zip file's own directory.
         return meta, {
-            member.filename.removesuffix(".npy"): npy.read_member(archive, member)
-            for member in members
-            if member.filename != _HEADER
+            key: npy.read_member(archive, archive.getinfo(f"{key}.npy")) for key in dict.fromkeys(keys)
         }
 
 
-def _check_header(header: Any, name: str, kind: str, version: int) -> dict[str, Any]:
+def _check_header(header: Any, name: str, kind: str, version: int) -> tuple[dict[str, Any], list[str]]:
     match header:
-        case {"kind": str(found), "version": int(written), "meta": dict(meta)} if written >= 1:
+        case {"kind": str(found), "version": int(written)} if written >= 1:
             if found != kind:
                 raise UserError(f"{name} is a relaychart {found} file, not a {kind} file")
             if written > version:
@@ -92,5 +94,6 @@ def _check_header(header: Any, name: str, kind: str, version: int) -> dict[str, 
                     f"{name} has format version {written} and this relaychart reads up to {version}: "
                     "upgrade relaychart"
                 )
-            return meta
+            if isinstance(header.get("meta"), dict):
+                return header["meta"], header["arrays"]
     raise ValueError("its header lacks a kind, a version or the metadata")

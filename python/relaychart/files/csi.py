@@ -58,6 +58,11 @@ class CsiFile:
         """The numbers of at most `count` rows, evenly spread over the file."""
         return np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(np.int64)
 
+    def time_order(self) -> np.ndarray:
+        """The row numbers, segment after segment and by time within each."""
+        keys = [key for key in (self.t, self.segments) if key is not None]
+        return np.lexsort(keys) if keys else np.arange(len(self))
+
     def times(self) -> np.ndarray:
         """`t`, for a job that can't do without."""
         if self.t is None:

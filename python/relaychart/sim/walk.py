@@ -1,7 +1,7 @@
 """Ray-traced walks, and the CSI that any array and band would measure along one."""
 
 import zipfile
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from relaychart.errors import UserError
 from relaychart.files import limits, npy
 from relaychart.files.outputs import StrPath
+from relaychart.sim.air_path import phasor
 
 _BUILT_IN = Path(__file__).with_name("walks")
 _VALUES_A_STEP = 1 << 18  # bounds the temporaries of `measure`
@@ -34,7 +35,15 @@ class Walk:
     @property
     def rate(self) -> float:
         """Positions a second."""
-        return float(1 / np.median(np.diff(self.t)))
+        return float((len(self) - 1) / (self.t[-1] - self.t[0]))
+
+    def there_and_back(self, steps: np.ndarray) -> "Walk":
+        """The given steps of an endless walk that turns round at each end, with a clock that runs on."""
+        laps, index = np.divmod(steps, len(self) - 1)
+        elapsed, duration = self.t - self.t[0], self.t[-1] - self.t[0]
+        index = np.where(laps % 2, len(self) - 1 - index, index)
+        t = self.t[0] + laps * duration + np.where(laps % 2, duration - elapsed[index], elapsed[index])
+        return replace(self[index], t=t)
 
 
 def load_walk(name_or_path: StrPath = "square") -> Walk:
@@ -53,6 +62,8 @@ def load_walk(name_or_path: StrPath = "square") -> Walk:
     count = walk.t.size
     if count < 2 or len(rays) > 1 or walk.gain.shape[:-1] != (count,) or walk.pos.shape != (count, 2):
         raise UserError(f"{path} is not a walk: it needs t [N], pos [N, 2] and rays of one shape [N, rays]")
+    if not (walk.t[0] >= 0 and (np.diff(walk.t) > 0).all()):
+        raise UserError(f"{path} is not a walk: its times must rise, from zero or later")
     return walk
 
 
@@ -63,8 +74,8 @@ def ray_amplitudes(walk: Walk, rows: int, columns: int) -> np.ndarray:
     """
     vertical = np.cos(walk.zenith)[:, None, :] * np.arange(rows)[:, None]
     horizontal = (np.sin(walk.zenith) * np.sin(walk.azimuth))[:, None, :] * np.arange(columns)[:, None]
-    by_row = walk.gain[:, None, :] * np.exp(1j * np.pi * vertical)
-    by_antenna = by_row[:, :, None, :] * np.exp(1j * np.pi * horizontal)[:, None, :, :]
+    by_row = walk.gain[:, None, :] * phasor(np.pi * vertical)
+    by_antenna = by_row[:, :, None, :] * phasor(np.pi * horizontal)[:, None, :, :]
     return by_antenna.reshape(len(walk), rows * columns, -1)
 
 
@@ -76,7 +87,7 @@ def frequency_response(
     `extra_delay`, in seconds, is a scalar or [N].
     """
     delay = walk.delay.astype(np.float64) + np.reshape(extra_delay, (-1, 1))
-    return ray_amplitudes(walk, rows, columns) @ np.exp(-2j * np.pi * delay[:, :, None] * frequencies)
+    return ray_amplitudes(walk, rows, columns) @ phasor(-2 * np.pi * delay[:, :, None] * frequencies)
 
 
 def check_array(rows: int, columns: int, subcarriers: int, bandwidth: float) -> None:
@@ -119,7 +130,7 @@ def measure(
         draws = rng.standard_normal((len(part), 2 * (values + 2)), np.float32).view(np.complex64)
         phase, timing, noise = np.angle(draws[:, 0]), draws[:, 1].real, draws[:, 2:]
         clean = frequency_response(part, rows, columns, frequencies, timing * (jitter_ns * 1e-9))
-        clean = clean.reshape(len(part), values) * np.exp(1j * phase)[:, None]
+        clean = clean.reshape(len(part), values) * phasor(phase)[:, None]
         sigma = np.linalg.norm(clean, axis=1, keepdims=True) * np.sqrt(10 ** (-snr_db / 10) / (2 * values))
         csi[start : start + step] = (clean + sigma * noise).reshape(len(part), -1, subcarriers)
     return csi

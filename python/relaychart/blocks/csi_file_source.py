@@ -1,0 +1,53 @@
+"""CSI from any file that `relaychart chart` reads."""
+
+import numpy as np
+
+from relaychart.blocks import keys
+from relaychart.blocks.base import Block
+from relaychart.blocks.messages import to_time
+from relaychart.files.outputs import StrPath
+from relaychart.files.readers import ReadOptions, open_csi
+
+
+class csi_file_source(Block):
+    """Plays a file once, in order of time, as vectors of antennas * subcarriers with rx_time tags.
+
+    A `rate` above zero replaces the file's times; a file with neither gives no tags. Subcarriers that the
+    file marks as invalid are zero. The text parameters are those of `ReadOptions`, with "" for unset.
+    """
+
+    def __init__(
+        self,
+        path: StrPath,
+        antennas: int,
+        subcarriers: int,
+        rate: float = 0.0,
+        axes: str = "",
+        csi_var: str = "",
+        time_var: str = "",
+        offsets: str = "",
+    ) -> None:
+        options = ReadOptions(
+            antennas=antennas,
+            subcarriers=subcarriers,
+            rate=rate or None,
+            axes=axes or None,
+            csi_var=csi_var or None,
+            time_var=time_var or None,
+            offsets=offsets or None,
+        )
+        self.file = open_csi(path, options)
+        super().__init__("csi_file_source", out_sig=[(np.complex64, (antennas * subcarriers,))])
+        self._order = self.file.time_order()
+        t = np.full(len(self.file), np.nan) if self.file.t is None else self.file.t
+        self._times = t - t[np.isfinite(t)].min(initial=0)  # a tag can't hold a negative time
+
+    def generate(self, wanted: int) -> bool:
+        rows = self._order[self.emitted :][: min(wanted, self.file.rows_a_chunk)]
+        csi = self.file.take(rows)
+        if self.file.mask is not None:
+            csi[:, :, ~self.file.mask] = 0
+        times = self._times[rows]
+        tags = [(int(row), keys.RX_TIME, to_time(times[row])) for row in np.flatnonzero(np.isfinite(times))]
+        self.emit(csi.reshape(len(rows), -1), tags=tags)
+        return self.emitted < len(self.file)

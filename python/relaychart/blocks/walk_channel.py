@@ -1,0 +1,70 @@
+"""The air between a transmitter on a ray-traced walk and a receiving array."""
+
+import numpy as np
+import pmt
+
+from relaychart.blocks import keys
+from relaychart.blocks.base import Block
+from relaychart.blocks.station import BURST_LENGTH, from_time_tag, to_time_tag
+from relaychart.errors import UserError
+from relaychart.files.outputs import StrPath
+from relaychart.sim.air_radio import from_device_time, to_device_time
+from relaychart.sim.walk import Walk, load_walk
+from relaychart.sim.walk_air import MARGIN, WalkAir
+
+
+class walk_channel(Block):
+    """Timed bursts in; out, one stream an antenna, as from a multi-channel USRP.
+
+    The silence between bursts is skipped, and an rx_time tag marks each jump. The walker sets off with
+    the first burst and turns round at each end. `snr_db` is a sample's, and `offset_hz` the carrier's.
+    """
+
+    def __init__(
+        self,
+        walk: StrPath | Walk = "square",
+        rows: int = 1,
+        columns: int = 4,
+        sample_rate: float = 10e6,
+        snr_db: float = 14.0,
+        offset_hz: float = 5e3,
+        seed: int = 0,
+    ) -> None:
+        self.walk = walk if isinstance(walk, Walk) else load_walk(walk)
+        self._sample_rate = sample_rate
+        self._air = WalkAir(
+            self.walk, rows, columns, sample_rate, snr_db, offset_hz, np.random.default_rng(seed)
+        )
+        super().__init__("walk_channel", [np.complex64], [np.complex64] * (rows * columns))
+
+    def on_start(self) -> None:
+        self._first: int | None = None  # in samples of the radio's clock, as is `_start`
+        self._start = self._missing = 0
+        self._parts: list[np.ndarray] = []
+
+    def process(self, samples: np.ndarray) -> None:
+        times, lengths = dict(self.tags(keys.TX_TIME)), self.tags(BURST_LENGTH)
+        if (
+            (self._first is None
+            and not (lengths and lengths[0][0] == 0))
+            or times.keys() != dict(lengths).keys()
+        ):
+            raise UserError("walk_channel takes timed bursts: set `timed` in the sounding source")
+        self._collect(samples)
+        for index, length in lengths:
+            self._start, _ = from_device_time(from_time_tag(times[index]), self._sample_rate)
+            self._first = self._start if self._first is None else self._first
+            self._parts, self._missing = [], pmt.to_long(length)
+            self._collect(samples[index:])
+
+    def _collect(self, samples: np.ndarray) -> None:
+        if self._missing <= 0 or self._first is None:
+            return
+        self._parts.append(samples[: self._missing].copy())
+        self._missing -= len(self._parts[-1])
+        if not self._missing:
+            step = round((self._start - self._first) / self._sample_rate * self.walk.rate)
+            heard = self._air.propagate(np.concatenate(self._parts), step)
+            skipped = max(MARGIN - self._start, 0)  # the radio's clock has no time before zero
+            time = to_device_time(self._start - MARGIN + skipped, self._sample_rate)
+            self.emit(*heard[:, skipped:], tags=[(0, keys.RX_TIME, to_time_tag(time))])

@@ -1,0 +1,56 @@
+"""One burst's way from a transmitter on a walk to the samples of a receiving array."""
+
+import math
+
+import numpy as np
+from scipy import fft
+
+from relaychart.errors import UserError
+from relaychart.sim.air_path import carrier
+from relaychart.sim.walk import Walk, check_array, frequency_response
+
+MARGIN = 256  # samples of noise that are kept before and after each burst
+_LEVEL = 0.1  # rms at the receiver: the transmitter's power is controlled
+_DC_OFFSET = 0.01
+_LINEWIDTH = 1.0  # Hz of phase noise
+
+
+class WalkAir:
+    """The walk's rays, and a free-running transmitter's carrier offset, phase and sample timing.
+
+    `snr_db` is a sample's, over the whole sampled band. The antennas share one oscillator.
+    """
+
+    def __init__(
+        self,
+        walk: Walk,
+        rows: int,
+        columns: int,
+        sample_rate: float,
+        snr_db: float,
+        offset_hz: float,
+        rng: np.random.Generator,
+    ) -> None:
+        check_array(rows, columns, 1, sample_rate)
+        if not (abs(snr_db) <= 200 and math.isfinite(offset_hz)):
+            raise UserError(
+                f"the SNR must lie within 200 dB of zero and the offset be finite, not {snr_db} and {offset_hz}"
+            )
+        self._walk, self._array, self._rng = walk, (rows, columns), rng
+        self._sample_rate, self._offset = sample_rate, offset_hz / sample_rate
+        self._sigma = np.float32(_LEVEL * 10 ** (-snr_db / 20) / math.sqrt(2))
+        self._spread = math.ceil(float(walk.delay.max()) * sample_rate)
+        self._dc = (_DC_OFFSET * np.exp(2j * np.pi * rng.random((rows * columns, 1)))).astype(np.complex64)
+
+    def propagate(self, burst: np.ndarray, step: int) -> np.ndarray:
+        """What the array hears, [antennas, n], from MARGIN samples before `burst` leaves the walk's `step`."""
+        size = fft.next_fast_len(len(burst) + 2 * MARGIN + self._spread)
+        sent = burst * carrier(len(burst), self._offset, _LINEWIDTH / self._sample_rate, self._rng)
+        lead = (MARGIN + self._rng.uniform(-0.5, 0.5)) / self._sample_rate
+        place = self._walk.there_and_back(np.array([step]))
+        (response,) = frequency_response(place, *self._array, fft.fftfreq(size, 1 / self._sample_rate), lead)
+        heard = fft.ifft(response * fft.fft(sent, size)).astype(np.complex64, copy=False)
+        if norm := float(np.linalg.norm(heard)):
+            heard *= np.float32(_LEVEL * math.sqrt(len(heard) * len(burst)) / norm)
+        noise = self._rng.standard_normal((len(heard), 2 * size), np.float32).view(np.complex64)
+        return heard + self._sigma * noise + self._dc

@@ -1,0 +1,73 @@
+import numpy as np
+import pmt
+import pytest
+from gnuradio import blocks, gr
+
+from relaychart.blocks.csi_estimator import csi_estimator
+from relaychart.blocks.messages import from_pmt, from_time
+from relaychart.blocks.sounding_source import sounding_source
+from relaychart.blocks.walk_channel import walk_channel
+from relaychart.chart.sounding import Sounding
+from relaychart.errors import UserError
+
+BURST, EPOCH = Sounding(16).burst, 1_700_000_000
+
+
+def time_tag(offset, sample):
+    value = pmt.make_tuple(pmt.from_uint64(EPOCH), pmt.from_double(sample / 1e7))
+    return gr.python_to_tag(
+        {"offset": offset, "key": pmt.intern("rx_time"), "value": value, "srcid": pmt.PMT_F}
+    )
+
+
+@pytest.mark.parametrize("chunk", [1, 333, 10**6])
+def test_times_stay_exact_after_an_overflow(chunk):
+    air = np.tile(np.r_[np.zeros(200), BURST, np.zeros(1300 - len(BURST))], 4)
+    # The overflow takes the end of the second burst. The other tags only repeat the time.
+    tags = [
+        time_tag(0, 0),
+        time_tag(500, 500),
+        time_tag(500, 500),
+        time_tag(2200, 2903),
+        time_tag(3000, 3703),
+    ]
+    graph, sink, estimator = gr.top_block(), blocks.vector_sink_c(16), csi_estimator(1, 16, 1e7)
+    graph.connect(blocks.vector_source_c(np.r_[air[:2200], air[2903:]], tags=tags), estimator, sink)
+    graph.run(chunk)
+    times = [pmt.to_python(tag.value) for tag in sink.tags()]
+    assert times == [(EPOCH, pytest.approx(sample / 1e7, abs=1e-12)) for sample in (200, 3200, 4700)]
+    assert (estimator.soundings, estimator.rejected, estimator.gaps) == (3, 1, 1)
+    np.testing.assert_allclose(sink.data(), 1, atol=1e-3)
+
+
+def test_the_continuous_stream_keeps_a_rate_that_is_no_whole_number_of_samples():
+    graph, sink = gr.top_block(), blocks.vector_sink_c(16)
+    graph.connect(sounding_source(16, 1e5, 7.0, count=8), csi_estimator(1, 16, 1e5), sink)
+    graph.run()
+    np.testing.assert_allclose([from_time(tag.value) for tag in sink.tags()], np.arange(8) / 7, atol=5.1e-6)
+
+
+def test_timed_bursts_cross_the_walk_channel():
+    graph, sink, status = gr.top_block(), blocks.vector_sink_c(64), blocks.message_debug()
+    channel, estimator = walk_channel(offset_hz=-20e3), csi_estimator(4, 16)
+    graph.connect(sounding_source(16, count=20, timed=True), channel)
+    for antenna in range(4):
+        graph.connect((channel, antenna), (estimator, antenna))
+    graph.connect(estimator, sink)
+    graph.msg_connect(estimator, "status", status, "store")
+    graph.run()
+    np.testing.assert_allclose(
+        [from_time(tag.value) for tag in sink.tags()], 1 + np.arange(20) / 7, atol=1e-6
+    )
+    first = from_pmt(status.get_message(0))
+    assert first["snr_db"] == pytest.approx(21, abs=1.5)
+    assert first["offset_hz"] == pytest.approx(-20e3, abs=500)
+
+
+def test_mistakes_are_named():
+    with pytest.raises(UserError, match="soundings a second"):
+        sounding_source(64, 1e5, rate=100)
+    graph = gr.top_block()
+    graph.connect(sounding_source(16, 1e5, count=1), walk_channel(columns=1), blocks.null_sink(8))
+    with pytest.raises(UserError, match="timed bursts"):
+        graph.run()
