@@ -1,0 +1,6 @@
+"""Channel charting: CSI in, points on a map out, with no position labels. Needs no GNU Radio."""
+
+from relaychart.chart.dictionary import Dictionary
+from relaychart.chart.model import Chart
+
+__all__ = ["Chart", "Dictionary"]

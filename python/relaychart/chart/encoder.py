@@ -1,0 +1,91 @@
+"""The hybrid encoder: Algorithm 1 of the charting paper, on the top-k kernel."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from relaychart.chart.cleanup import SAFE_ENERGY, Cleanup, energy, is_plain
+from relaychart.chart.dictionary import Dictionary
+
+K = 5
+SURE_MATCH = 0.7  # A row that matches this well has no spike: an atom holds little in any one value.
+
+
+def similarity(first: np.ndarray, second: np.ndarray, columns: list[slice]) -> np.ndarray:
+    """[n, m] |a^H b| of unit rows [n, values] and [m, values], summed over the antenna groups."""
+    return np.sum([np.abs(first[:, part] @ second[:, part].conj().T) for part in columns], axis=0)
+
+
+def phase_insensitive_distance(alike: np.ndarray) -> np.ndarray:
+    """Equation (1), d* = sqrt(2 - 2 |a^H b| / (|a| |b|)), from the `similarity` of unit rows."""
+    return np.sqrt((2 - 2 * alike).clip(min=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """The paper's D, as `atoms` [n, values] complex64, and Z, as `points` [n, dims].
+
+    With `reach` None the k best atoms are weighted by their correlation, as in the paper. Otherwise they are
+    weighted by d*^-6, and those further than `reach` from the best on the chart fade out: the mean of two
+    far places that look alike would be neither.
+    """
+
+    cleanup: Cleanup
+    atoms: np.ndarray
+    points: np.ndarray
+    reach: float | None
+
+    def locate(self, csi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Points [n, dims] and best correlation [n] of raw `csi` [n, antennas, subcarriers]."""
+        if not (self.cleanup.only_scales and csi.dtype == np.complex64):
+            return self.locate_cleaned(self.cleanup.apply(csi).rows)
+        # Scale can't change the ranking, so rows go to the kernel as they are. Only suspects are cleaned.
+        rows = np.ascontiguousarray(csi).reshape(len(csi), self.atoms.shape[1])
+        total = energy(rows)
+        index, score = self._dictionary.top_k(rows, K)
+        with np.errstate(all="ignore"):
+            score /= np.sqrt(total)[:, None]
+        suspect = ~((total > SAFE_ENERGY[0]) & (total < SAFE_ENERGY[1]) & (score[:, 0] > SURE_MATCH))
+        if suspect.any():
+            suspect[suspect] = ~is_plain(rows[suspect], total[suspect])
+        if suspect.any():
+            index[suspect], score[suspect] = self.strongest(self.cleanup.apply(csi[suspect]).rows)
+        return self._weighted_sum(index, score)
+
+    def locate_cleaned(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `locate`, for rows [n, values] that have been through the clean-up."""
+        return self._weighted_sum(*self.strongest(rows))
+
+    def strongest(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Algorithm 1's correlation, modulus and hard thresholding: index and score [n, k], best first."""
+        if not self.cleanup.groups.any():
+            return self._dictionary.top_k(rows, K)
+        # A sum of moduli is no inner product, so groups can't use the kernel.
+        alike = similarity(rows, self.atoms, self.cleanup.columns)
+        k = min(K, len(self.atoms))
+        index = np.argpartition(-alike, k - 1, axis=1)[:, :k]
+        index = np.take_along_axis(index, np.take_along_axis(-alike, index, 1).argsort(axis=1), 1)
+        return index, np.take_along_axis(alike, index, 1)
+
+    def _weighted_sum(self, index: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Algorithm 1's normalisation and weighted sum. A row that matches nothing gives NaN."""
+        near = self.points.take(index, axis=0)
+        weight = score
+        if self.reach is not None:
+            unlike = np.maximum(1 - score, np.float32(1e-4))
+            apart = (near - near[:, :1]) / np.float32(self.reach)
+            ratio, apart = unlike[:, :1] / unlike, np.einsum("nkd,nkd->nk", apart, apart)
+            weight = ratio * ratio * ratio / (1 + apart * apart)
+        match = np.where(score[:, 0] > 0, score[:, 0], np.float32("nan"))
+        total = np.where(match > 0, np.einsum("nk->n", weight), match)
+        points = np.einsum("nk,nkd->nd", weight, near) / total[:, None]
+        return points, np.minimum(match / self._norms[index[:, 0]], 1)
+
+    @cached_property
+    def _dictionary(self) -> Dictionary:
+        return Dictionary(self.atoms)
+
+    @cached_property
+    def _norms(self) -> np.ndarray:
+        return np.sqrt(energy(self.atoms))

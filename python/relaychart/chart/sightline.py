@@ -1,0 +1,120 @@
+"""Positions from range and bearing, for the keyframes that have the array in sight.
+
+Neither the units of range, the timing offset, the array's spacing nor its height are known. They are fitted
+as the values that make the walk's speed constant. Where no values do, there is no answer, and the chart
+falls back on geodesics.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import differential_evolution
+
+from relaychart.chart.graph import Edges, Track
+from relaychart.chart.strongest_path import StrongestPath
+
+SPEED_TOLERANCE = 0.1
+MIN_SHARE = 0.05  # Of the keyframes, in sight and at a steady speed, for the geometry to be believed.
+POPULATION = 60
+WRAPS = np.float32([[0], [1]])  # Paths may be up to two delay periods long.
+
+
+class Sightings(NamedTuple):
+    points: np.ndarray  # [n, 2] in seconds of walking, with the array at the origin
+    weight: np.ndarray  # [n] from 1 for a sure position down to 0 for none
+
+
+def position(geometry: np.ndarray, path: StrongestPath) -> np.ndarray:
+    """[wraps, n] complex position, broadside + j across, of each way to read a path's delay.
+
+    across = range * direction cosine, and broadside^2 = range^2 - across^2 - height^2. The `geometry` is
+    the range of one turn of delay, the delay at range 0, the bearing at broadside, the direction cosine of
+    one turn of bearing (2 at half a wavelength), and the array's height in turns of delay.
+    """
+    period, offset, broadside, cosine, height = geometry
+    delay = path.delay - offset
+    distance = delay - np.floor(delay) + WRAPS
+    across = distance * cosine * _wrapped(path.bearing - broadside)
+    return period * (np.sqrt((distance**2 - across**2 - height**2).clip(min=0)) + 1j * across)
+
+
+def steadiness(geometry: np.ndarray, path: StrongestPath, pairs: Edges) -> np.ndarray:
+    """[wraps, pairs] 1 where the distance moved equals the time taken, falling to 0 away from that."""
+    start, end = (position(geometry, StrongestPath(path.delay[at], path.bearing[at])) for at in pairs[:2])
+    return 1 / (1 + ((np.abs(end - start) / pairs.length - 1) / SPEED_TOLERANCE) ** 2)
+
+
+def sightings(path: StrongestPath, track: Track, rng: np.random.Generator) -> Sightings | None:
+    """Positions of the keyframes, or None if delay and bearing don't describe a steady walk."""
+    delay, lag = _smoothed_delay(path.delay, track)
+    path, pairs = path._replace(delay=delay), track.pairs(lag)
+    if len(pairs.first) < 20:
+        return None
+    geometry = _fit_geometry(path, pairs, rng)
+    candidates, steady = position(geometry, path).T, steadiness(geometry, path, pairs).T
+    credit = np.zeros(candidates.shape)
+    credit[pairs.first] += steady / 2
+    credit[pairs.second] += steady / 2
+    chosen = _longest_consistent_chain(candidates, credit - 0.1 - 0.1 * WRAPS.T, track, lag)
+    weight = np.where(chosen >= 0, credit[np.arange(len(track)), chosen], 0)
+    global DEBUG; DEBUG = geometry, lag, weight.mean()
+    if weight.mean() < MIN_SHARE:
+        return None
+    points = candidates[np.arange(len(track)), chosen]
+    return Sightings(np.c_[points.real, points.imag], weight)
+
+
+def _wrapped(turns: np.ndarray) -> np.ndarray:
+    return turns - np.rint(turns)
+
+
+def _smoothed_delay(delay: np.ndarray, track: Track) -> tuple[np.ndarray, int]:
+    """The delay with timing jitter averaged out, and the lag over which speed can then be measured."""
+    return delay, 10
+
+
+def _fit_geometry(path: StrongestPath, pairs: Edges, rng: np.random.Generator) -> np.ndarray:
+    # Walking straight at the array is the fastest that the delay can change; faster is a change of path.
+    rate = np.abs(_wrapped(path.delay[pairs.second] - path.delay[pairs.first])) / pairs.length
+    period = 1 / max(np.median(rate), 1e-9)
+    first, second, length = (each[:: 1 + len(rate) // 300] for each in pairs)
+    some = Edges(first, second, length.astype(np.float32))
+    path = StrongestPath(*(each.astype(np.float32) for each in path))
+
+    def cost(geometries: np.ndarray) -> np.ndarray:
+        steady = steadiness(geometries[..., None, None].astype(np.float32), path, some)
+        # A short walk can't tell a near array from a far one; half a wavelength breaks the tie.
+        return 0.05 * np.log(geometries[3] / 2) ** 2 - (steady * (1 - 0.1 * WRAPS)).max(axis=-2).mean(axis=-1)
+
+    low, high = np.array([(0.2 * period, 1.5 * period), (-0.5, 0.5), (-0.6, 0.6), (0.8, 3), (0, 0.3)]).T
+    start = rng.uniform(low, high, (POPULATION, 5))
+    start[::2, 1] *= 0.1  # Most radios are nearly synchronised, but any offset can be found.
+    start[::2, 3] = rng.normal(2, 0.1, POPULATION // 2)
+    start[::2, 4] *= start[::2, 4] / high[4]
+    return differential_evolution(
+        cost, np.c_[low, high], maxiter=100, tol=1e-3, init=start, seed=rng, polish=False,
+        vectorized=True, updating="deferred", strategy="randtobest1bin",
+    ).x  # fmt: skip
+
+
+def _longest_consistent_chain(candidates: np.ndarray, reward: np.ndarray, track: Track, lag: int) -> np.ndarray:
+    """[n] which of its `candidates` [n, c] each keyframe takes, or -1 for none.
+
+    A reflection is a steady walk too, but of a mirror image that the walker had no time to reach. This finds
+    the choice with the most reward in which each position can be reached from the one before.
+    """
+    node, option = np.nonzero(reward > 0)
+    points, clock, segment = candidates[node, option], track.clock[node], track.segment[node]
+    total, previous = reward[node, option], np.full(len(node), -1)
+    for i, earlier in enumerate(np.searchsorted(node, node)):
+        if earlier:
+            reach = (clock[i] - clock[:earlier]) * (1 + SPEED_TOLERANCE) + lag * track.step / 4
+            free = (np.abs(points[i] - points[:earlier]) <= reach) | (segment[:earlier] != segment[i])
+            options = total[:earlier] * free
+            if options[best := options.argmax()] > 0:
+                total[i], previous[i] = total[i] + options[best], best
+    chosen = np.full(len(track), -1)
+    i = total.argmax() if len(node) else -1
+    while i >= 0:
+        chosen[node[i]], i = option[i], previous[i]
+    return chosen

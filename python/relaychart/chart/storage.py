@@ -1,0 +1,93 @@
+"""A chart as a header and named arrays, and back. docs/chart-model.md describes them."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from relaychart.chart.cleanup import Cleanup, energy
+from relaychart.chart.encoder import Encoder
+from relaychart.chart.keyframes import APART, FACTS, WALKED, Keyframes
+from relaychart.chart.reduction import Reduction
+from relaychart.chart.report import Report
+from relaychart.errors import UserError
+
+KIND = "chart"
+VERSION = 1
+MAX_ATOMS = 2**14
+
+Parts = tuple[Encoder, Report, Keyframes | None, Reduction | None]
+
+
+def pack(
+    encoder: Encoder, report: Report, keyframes: Keyframes | None, reduction: Reduction | None
+) -> tuple[dict[str, object], dict[str, np.ndarray]]:
+    cleanup = encoder.cleanup
+    meta: dict[str, object] = {
+        "reach": encoder.reach,
+        "align_timing": cleanup.align_timing,
+        "resolution": keyframes.resolution if keyframes else None,
+        "reduction": reduction.to_dict() if reduction else None,
+        "report": asdict(report),
+    }
+    arrays = {"atoms": encoder.atoms, "points": encoder.points, "mask": cleanup.mask, "groups": cleanup.groups}
+    if keyframes:
+        arrays["keyframe_norm"] = np.sqrt(energy(keyframes.rows))
+        arrays |= {f"keyframe_{field}": keyframes.facts[field] for field in FACTS.names or ()}
+    return meta, arrays
+
+
+def unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray], name: str) -> Parts:
+    """The parts of a chart, all checked, or a UserError that calls its source `name`."""
+    try:
+        return _unpack(meta, arrays)
+    except KeyError as error:
+        raise UserError(f"{name} is not a valid chart: it has no {error}") from error
+    except (ValueError, TypeError, OverflowError) as error:
+        raise UserError(f"{name} is not a valid chart: {error}") from error
+
+
+def _unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
+    def array(key: str, dtype: Any, *shape: int) -> np.ndarray:
+        found = arrays[key]
+        if found.shape != shape or found.dtype.kind != np.dtype(dtype).kind or not np.isfinite(found).all():
+            raise ValueError(f"{key} should be finite {np.dtype(dtype)} {shape}, not {found.dtype} {found.shape}")
+        return np.ascontiguousarray(found, dtype)
+
+    antennas, subcarriers, (count, dims) = arrays["groups"].size, arrays["mask"].size, arrays["points"].shape
+    if not 1 <= count <= MAX_ATOMS or dims not in (2, 3):
+        raise ValueError(f"it needs 1 to {MAX_ATOMS:,} points in 2 or 3 dimensions, not {count:,} in {dims}")
+    given = Cleanup.for_shape(antennas, subcarriers, array("mask", bool, subcarriers), array("groups", int, antennas))
+    cleanup = Cleanup(given.mask, given.groups, bool(meta["align_timing"]))
+    atoms = array("atoms", np.complex64, count, antennas * subcarriers)
+    reach = None if meta["reach"] is None else float(meta["reach"])
+    if not ((energy(atoms) > 1e-12) & (energy(atoms) < 1e12)).all() or not (reach is None or 0 < reach < np.inf):
+        raise ValueError("an atom's norm or the reach is out of range")
+    reduction = None if meta["reduction"] is None else Reduction.from_dict(meta["reduction"])
+    if reduction and reduction.subcarriers_out != subcarriers:
+        raise ValueError(f"its reduction gives {reduction.subcarriers_out} subcarriers, not {subcarriers}")
+    keyframes = None
+    if meta["resolution"] is not None:
+        facts = np.zeros(count, FACTS)
+        for field in FACTS.names or ():
+            facts[field] = array(f"keyframe_{field}", FACTS[field], count)
+        norm = array("keyframe_norm", np.float32, count)
+        if min(facts["count"].min(), norm.min()) <= 0 or not np.isin(facts["link"], range(APART, WALKED + 1)).all():
+            raise ValueError("a keyframe's count, norm or link is out of range")
+        keyframes = Keyframes(atoms * norm[:, None], facts, float(meta["resolution"]))
+    encoder = Encoder(cleanup, atoms, array("points", float, count, dims), reach)
+    return encoder, _report(meta["report"]), keyframes, reduction
+
+
+def _report(stored: dict[str, Any]) -> Report:
+    return Report(
+        rows=int(stored["rows"]),
+        unusable_rows=int(stored["unusable_rows"]),
+        dead_subcarriers=tuple(map(int, stored["dead_subcarriers"])),
+        timing_aligned=bool(stored["timing_aligned"]),
+        start=str(stored["start"]),
+        units=str(stored["units"]),
+        quality=float(stored["quality"]),
+        usual_match=float(stored["usual_match"]),
+        warnings=tuple(map(str, stored["warnings"])),
+    )

@@ -1,0 +1,71 @@
+"""Users' timestamps put in order: unsorted, repeated, missing or restarted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from relaychart.errors import UserError
+
+MIN_RUN = 32  # Rows, on average, between steps back in time for these to be restarts rather than disorder.
+
+
+class Timeline(NamedTuple):
+    order: np.ndarray  # [n] the rows that have a time, by segment and then by time
+    t: np.ndarray  # [n] their times in seconds
+    segment: np.ndarray  # [n] rows of different segments are never neighbours
+
+
+def check_rate(rate: float) -> float:
+    if not 0 < rate < np.inf:
+        raise UserError(f"rate must be a positive number of vectors a second, not {rate}")
+    return float(rate)
+
+
+def timeline(rows: int, t: np.ndarray | None, rate: float | None, segments: np.ndarray | None) -> Timeline:
+    """Order `rows` rows by `t`, or by `rate` where there are no times or they never change."""
+    segment = np.unique(_column("segments", segments, rows), return_inverse=True)[1]
+    times = _column("t", t, rows)
+    if times.dtype.kind in "mM":
+        times = (times - times[~np.isnat(times)][:1].min(initial=times[0])) / np.timedelta64(1, "s")
+    if times.dtype.kind not in "iuf":
+        raise UserError(f"t must be numbers of seconds, not {times.dtype}")
+    times = times.astype(float)
+    order = np.flatnonzero(np.isfinite(times))
+    order = order[np.argsort(segment[order], kind="stable")]
+    if not np.diff(times[order])[np.diff(segment[order]) == 0].any():
+        if rate is None:
+            found = "there are no times" if t is None else "the times never change"
+            raise UserError(f"{found}, so a rate (vectors a second) is needed")
+        order = np.argsort(segment, kind="stable")
+        return Timeline(order, order / check_rate(rate), segment[order])
+    segment = _with_restarts(times[order], segment[order])
+    by_time = np.lexsort((times[order], segment))
+    order, segment = order[by_time], segment[by_time]
+    return Timeline(order, _spread_ties(times[order], segment), segment)
+
+
+def _column(name: str, values: np.ndarray | None, rows: int) -> np.ndarray:
+    column = np.zeros(rows) if values is None else np.atleast_1d(np.squeeze(values))
+    if column.shape != (rows,):
+        raise UserError(f"{name} needs one value for each of {rows} rows, not the shape {np.shape(values)}")
+    return column
+
+
+def _with_restarts(t: np.ndarray, segment: np.ndarray) -> np.ndarray:
+    """Split segments where the clock goes back over time already used: sorting would interleave walks."""
+    step, new = np.diff(t), np.diff(segment) != 0
+    back = (step < -MIN_RUN * np.median(np.abs(step[step != 0]))) & ~new
+    if not 0 < back.sum() * MIN_RUN < len(t):
+        return segment
+    run = np.r_[0, np.cumsum(back | new)]
+    switches = np.count_nonzero(np.diff(run[np.lexsort((t, segment))]))
+    return run if switches > 4 * run[-1] else segment
+
+
+def _spread_ties(t: np.ndarray, segment: np.ndarray) -> np.ndarray:
+    """Rows that share a coarse timestamp are spread evenly over its tick."""
+    starts = np.flatnonzero(np.r_[True, (np.diff(t) != 0) | (np.diff(segment) != 0)])
+    sizes, ticks = np.diff(starts, append=len(t)), np.diff(t[starts], append=np.inf)
+    usual = np.median(ticks[:-1][ticks[:-1] > 0]) if (ticks[:-1] > 0).any() else 0.0
+    ticks = np.where(ticks > 0, np.minimum(ticks, usual), usual)
+    return t + (np.arange(len(t)) - starts.repeat(sizes)) * (ticks / sizes).repeat(sizes)
