@@ -45,6 +45,9 @@ class Track:
         clock = np.r_[0, step.cumsum()]
         return cls(clock, np.cumsum(facts["link"] != WALKED), np.cumsum(facts["link"] == APART))
 
+    def part(self, keyframes: slice) -> "Track":
+        return Track(self.clock[keyframes], self.run[keyframes], self.segment[keyframes])
+
     @cached_property
     def step(self) -> float:
         """The usual time from one keyframe to the next."""

@@ -23,10 +23,11 @@ class Report:
     units: str  # "m" with surveyed points, "s" of walking without, "" for the paper's recipe.
     quality: float  # See `consistency`.
     usual_match: float  # How well a sample matches the dictionary where the chart has been.
+    eras: int  # 1, and 1 more for each lasting change of the channel.
     warnings: tuple[str, ...]
 
     @classmethod
-    def of(cls, memory: Memory, quality: float, start: str, units: str) -> "Report":
+    def of(cls, memory: Memory, quality: float, start: str, units: str, eras: int = 1) -> "Report":
         keyframes, warnings = memory.keyframes, []
         if len(keyframes) < MIN_KEYFRAMES:
             quality = 0.0
@@ -38,11 +39,16 @@ class Report:
             )
         if memory.unusable_rows > memory.rows / 2:
             warnings.append(f"{memory.unusable_rows:,} of {memory.rows:,} rows hold no usable measurement")
+        if eras > 1:
+            warnings.append(
+                "the surroundings changed for good, or the radio was retuned, or the walk moved elsewhere: what "
+                "came after is charted separately"
+            )
         dead = tuple(np.flatnonzero(~memory.cleanup.mask).tolist())
         # A keyframe is a mean of unit rows, so its norm is their mean correlation with it.
         usual = np.quantile(np.linalg.norm(keyframes.rows, axis=1).repeat(keyframes.facts["count"].clip(1, 8).astype(int)), 0.5)
         aligned = memory.cleanup.align_timing
-        return cls(memory.rows, memory.unusable_rows, dead, aligned, start, units, quality, float(usual), (*warnings,))
+        return cls(memory.rows, memory.unusable_rows, dead, aligned, start, units, quality, float(usual), eras, (*warnings,))
 
     def __str__(self) -> str:
         lines = [

@@ -89,5 +89,6 @@ def _report(stored: dict[str, Any]) -> Report:
         units=str(stored["units"]),
         quality=float(stored["quality"]),
         usual_match=float(stored["usual_match"]),
+        eras=int(stored["eras"]),
         warnings=tuple(map(str, stored["warnings"])),
     )
