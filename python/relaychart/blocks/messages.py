@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pmt
 
+from relaychart.errors import UserError
+
 Pmt = Any
 
 _VECTORS = {
@@ -89,7 +91,7 @@ def field(meta: Pmt, key: str) -> Pmt | None:
 def to_time(seconds: float) -> Pmt:
     """A time as UHD's tags carry it: a tuple of whole and fractional seconds."""
     whole = math.floor(seconds)
-    return pmt.make_tuple(pmt.from_uint64(whole), pmt.from_double(seconds - whole))
+    return to_time_tag((whole, seconds - whole))
 
 
 def from_time(value: Pmt) -> float:
@@ -99,3 +101,15 @@ def from_time(value: Pmt) -> float:
         return float(time[0] + time[1] if isinstance(time, tuple) else time)
     except (ValueError, TypeError, IndexError) as error:
         raise BadMessage(f"not a time: {value}") from error
+
+
+def to_time_tag(time: tuple[int, float]) -> Pmt:
+    return pmt.make_tuple(pmt.from_uint64(time[0]), pmt.from_double(time[1]))
+
+
+def from_time_tag(value: Pmt) -> tuple[int, float]:
+    """Whole and fractional seconds: one float is too coarse for samples on a clock that counts from 1970."""
+    match pmt.to_python(value) if pmt.is_tuple(value) else None:
+        case (int(whole), float(fraction)) if math.isfinite(fraction):
+            return whole, fraction
+    raise UserError(f"a time tag must be a tuple of whole and fractional seconds, not {value}")

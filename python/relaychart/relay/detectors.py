@@ -17,9 +17,13 @@ def distance_metric(x: np.ndarray, channel: Channel) -> np.ndarray:
     return (unequal - equal).astype(np.float32, copy=False)
 
 
+def softplus(x: np.ndarray) -> np.ndarray:
+    """log(1 + exp(x)), several times faster than numpy's logaddexp. The cap avoids slow denormals."""
+    return np.maximum(x, 0) + np.log(1 + np.exp(-np.minimum(np.abs(x), 30)))
+
+
 def _pair_log_likelihood(x: np.ndarray, point: np.ndarray, noise: float, exact: bool) -> np.ndarray:
     """log Σ exp(-|x ∓ point|² / noise), less the term in |x|² that both classes share."""
     along = np.abs((x * (point.conjugate() * (2 / noise))).real)
     nearest = along - abs(point) ** 2 / noise
-    # The cap keeps exp out of the denormal range, where it is many times slower.
-    return nearest + np.log(1 + np.exp(-2 * np.minimum(along, 15))) if exact else nearest
+    return nearest + softplus(-2 * along) if exact else nearest

@@ -7,6 +7,7 @@ from relaychart.relay.model import Channel, bpsk
 # No estimate claims more than 60 dB, so noise-free input gives finite LLRs.
 MIN_NOISE_SHARE = 1e-6
 MAX_EM_STEPS = 8
+MIN_SHARE = 0.35  # of the payload, for each XOR value
 # EM has converged when the points move by less than this share of the noise power.
 EM_TOLERANCE = 5e-4
 
@@ -25,22 +26,22 @@ def expectation_maximisation(
     pilot_counts, pilot_sums = _pilot_statistics(pilots, bits_a, bits_b)
     energy, total = _energy(pilots) + _energy(payload), len(pilots) + len(payload)
     plane = np.stack([payload.real, payload.imag])
-    points, log_share = np.array(channel.points), np.zeros(2)
-    for _ in range(MAX_EM_STEPS):
+    points = np.array(channel.points)
+    for step in range(MAX_EM_STEPS):
         directions = (points * (2 / channel.noise)).astype(np.complex64).view(np.float32).reshape(2, 2)
         along = directions @ plane
         # Log-likelihoods of +equal, +unequal, -equal and -unequal, then their posteriors.
         weight = np.stack([along, -along])
-        weight += (log_share - np.abs(points) ** 2 / channel.noise).astype(np.float32)[:, None]
+        weight -= (np.abs(points) ** 2 / channel.noise).astype(np.float32)[:, None]
         weight -= weight.max(axis=(0, 1))
         np.exp(np.maximum(weight, -30, out=weight), out=weight)
         weight /= weight.sum(axis=(0, 1))
         counts = weight.sum(axis=(0, 2))
+        # A payload that isn't whitened would pull the rarer XOR value's point onto the commoner one's.
+        if step == 0 and counts.min() < MIN_SHARE * len(payload):
+            return channel
         sums = ((weight[0] - weight[1]) @ plane.T).view(np.complex64)[:, 0]
         channel = _fit(pilot_counts + counts, pilot_sums + sums, energy, total - 2)
-        # A payload that isn't whitened would otherwise pull the rarer class onto the commoner one.
-        lopsided = counts.min() < 0.4 * len(payload)
-        log_share = np.log(counts + 1) if lopsided else np.zeros(2)
         previous, points = points, np.array(channel.points)
         if np.abs(points - previous).max() ** 2 < EM_TOLERANCE * channel.noise:
             break

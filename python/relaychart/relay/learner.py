@@ -7,9 +7,10 @@ from relaychart.errors import UserError
 from relaychart.files.archive import load_archive, save_archive
 from relaychart.files.outputs import StrPath
 from relaychart.relay import density
-from relaychart.relay.detectors import true_metric
+from relaychart.relay.detectors import softplus, true_metric
 from relaychart.relay.model import Channel
 from relaychart.relay.replay import Examples, Replay
+from relaychart.threads import one_torch_thread
 
 KIND, VERSION = "demapper", 1
 
@@ -91,6 +92,7 @@ class Learner:
             features, offsets, np.where(possible[:, chosen], 0, _EXCLUDED).reshape(offsets.shape[1:])
         )
 
+    @one_torch_thread()
     def train(self) -> float:
         """One step on remembered symbols. Returns the XOR cross-entropy of the labelled ones, in nats."""
         groups = TRACKED_GROUPS if self._group == 1 else 1
@@ -115,7 +117,7 @@ class Learner:
             lead = _squared_error(round_margin) - _squared_error(margin[: sizes[0]])
             self._lead = min(max(LEAD_DECAY * self._lead + lead, -LEAD_LIMIT), LEAD_LIMIT)
             self._unseen = False
-        return float(_softplus(-margin).mean())
+        return float(softplus(-margin).mean())
 
     def _adam(self, gradient: torch.Tensor) -> None:
         # Written out because torch.optim takes over a second to load, which would stall a live radio.
@@ -155,12 +157,12 @@ class Learner:
             return False
         probe = slice(None, None, max(1, len(x) // PROBE_SYMBOLS))
         given_point, offsets = self._evaluate(x[probe], channel.at(probe))
-        rivals = np.stack([given_point, -np.square(offsets).sum(0)], axis=1)
-        learned, plain = density.log_sum_exp(torch.from_numpy(rivals)).numpy()
+        learned, plain = (_log_add(*_by_xor(terms)) for terms in (given_point, -np.square(offsets).sum(0)))
         # Capped, or a few huge gains on outliers would swell the standard error and hide themselves.
         gain = np.minimum(learned - plain, 3)
         return bool(gain.mean() > SIGNIFICANCE * gain.std() / np.sqrt(gain.size))
 
+    @one_torch_thread()
     def _evaluate(self, x: np.ndarray, channel: Channel) -> tuple[np.ndarray, np.ndarray]:
         features, offsets = density.describe(x[:, None] if channel.tracked else x[None], channel)
         with torch.inference_mode():
@@ -187,14 +189,16 @@ class Learner:
 
 
 def _xor_llr(given_point: np.ndarray) -> np.ndarray:
-    plus, minus = given_point[:2], given_point[2:]
-    equal, unequal = np.maximum(plus, minus) + _softplus(-np.abs(plus - minus))
+    equal, unequal = _by_xor(given_point)
     return unequal - equal
 
 
-def _softplus(x: np.ndarray) -> np.ndarray:
-    """log(1 + exp(x)), several times faster than numpy's logaddexp."""
-    return np.maximum(x, 0) + np.log(1 + np.exp(-np.minimum(np.abs(x), 30)))
+def _by_xor(given_point: np.ndarray) -> np.ndarray:
+    return _log_add(given_point[:2], given_point[2:])
+
+
+def _log_add(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.maximum(a, b) + softplus(-np.abs(a - b))
 
 
 def _squared_error(margin: np.ndarray) -> float:

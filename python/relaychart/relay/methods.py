@@ -8,7 +8,7 @@ import numpy as np
 
 from relaychart.errors import UserError
 from relaychart.relay import METHODS, paper
-from relaychart.relay.detectors import distance_metric, true_metric
+from relaychart.relay.detectors import distance_metric, softplus, true_metric
 from relaychart.relay.estimation import expectation_maximisation, least_squares
 from relaychart.relay.learner import Learner
 from relaychart.relay.model import Channel, bpsk
@@ -31,6 +31,7 @@ class Burst:
 class Method:
     """For each burst: `estimate`, then `train` unless the burst is damaged or learning frozen, then `demap`."""
 
+    needs_true_channel = False
     channel: Channel
 
     def estimate(self, burst: Burst) -> bool:
@@ -104,7 +105,7 @@ class Paper(Method):
         epochs, rate = (plan.long_epochs, plan.long_rate) if long else (plan.short_epochs, plan.short_rate)
         change = self._network.train(burst.pilots, xor_bits, epochs, rate, self._rng)
         self._trainings += 1
-        loss = np.logaddexp(0, self.llr(burst.pilots) * bpsk(xor_bits)).mean()
+        loss = softplus(self.llr(burst.pilots) * bpsk(xor_bits)).mean()
         return {"loss": float(loss), "weight_change": list(change.T)}
 
     def llr(self, x: np.ndarray) -> np.ndarray:
@@ -113,6 +114,8 @@ class Paper(Method):
 
 class Reference(Method):
     """One of the paper's two detectors that are told the channel."""
+
+    needs_true_channel = True
 
     def __init__(self, metric: Callable[[np.ndarray, Channel], np.ndarray]) -> None:
         self._metric = metric

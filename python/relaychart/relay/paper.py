@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from relaychart.errors import UserError
+from relaychart.threads import one_torch_thread
 
 PROCEDURES = ("p1", "p2", "p3")
 PILOTS = 2000  # D
@@ -62,6 +63,7 @@ class Network:
             layers.append(total if bias is self.biases[-1] else total.sigmoid_())
         return layers
 
+    @one_torch_thread()
     def llr(self, x: np.ndarray) -> np.ndarray:
         outputs = torch.cat([self.activations(part)[-1] for part in _as_inputs(x).split(8192)])
         return (outputs[:, 0] - outputs[:, 1]).numpy()
@@ -78,6 +80,7 @@ class Network:
             self.weights[index].addmm_(layer.T, above, alpha=step)
             self.biases[index].add_(above.sum(0), alpha=step)
 
+    @one_torch_thread()
     def train(
         self, x: np.ndarray, xor_bits: np.ndarray, epochs: int, rate: float, rng: np.random.Generator
     ) -> np.ndarray:

@@ -1,0 +1,75 @@
+"""The simulated two-source channel as a block."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from relaychart.blocks import keys
+from relaychart.blocks.base import Block
+from relaychart.errors import UserError
+from relaychart.sim.impairments import Impairments
+from relaychart.sim.relay_channel import Conditions, RelayChannel
+
+CHUNK_SYMBOLS = 16_384  # small enough that a slider acts at once
+
+
+class relay_channel(Block):
+    """Bursts of x = sA + h·sB + w on the first output, and each payload's true XOR bits on the second.
+
+    The `pilot_burst` tag on a burst's first pilot holds its true channel. `bursts=0` never ends.
+    """
+
+    def __init__(
+        self,
+        pilots_a: ArrayLike,
+        pilots_b: ArrayLike,
+        payload_len: int,
+        snr_db: float = Conditions.snr_db,
+        gain: float = Conditions.gain,
+        drift_deg: float = Conditions.drift_deg,
+        interferer: float = 0.0,
+        impulses: float = 0.0,
+        compression: float = 0.0,
+        iq_gain_db: float = 0.0,
+        iq_phase_deg: float = 0.0,
+        dc_offset: complex = 0.0,
+        clipping: float = 0.0,
+        bursts: int = 0,
+        seed: int = 0,
+    ) -> None:
+        impairments = Impairments(
+            interferer, impulses, compression, iq_gain_db, iq_phase_deg, dc_offset, clipping
+        )
+        channel = RelayChannel(
+            pilots_a, pilots_b, payload_len, Conditions(snr_db, gain, drift_deg, impairments), seed
+        )
+        if bursts < 0:
+            raise UserError(f"the number of bursts can't be negative, as {bursts} is")
+        super().__init__("relay_channel", [], [np.complex64, np.uint8])
+        self._channel, self._bursts = channel, bursts
+        # The bits wait here until their LLRs come, so a smaller buffer than a burst would deadlock.
+        self.set_min_output_buffer(1, max(1 << 21, 4 * int(payload_len)))
+
+    def set_conditions(self, **changes: float) -> None:
+        """Changes `snr_db`, `gain` or `drift_deg` from the next burst on."""
+        self._channel.conditions = replace(self._channel.conditions, **changes)  # type: ignore[arg-type]
+
+    def set_impairments(self, **changes: Any) -> None:
+        """Changes any of the impairments from the next burst on."""
+        now = self._channel.conditions
+        self._channel.conditions = replace(now, impairments=replace(now.impairments, **changes))
+
+    def on_start(self) -> None:
+        self._made = 0
+
+    def generate(self, wanted: int) -> bool:
+        enough = self.emitted + min(wanted, CHUNK_SYMBOLS)
+        while self.emitted < enough:
+            symbols, xor_bits, channel = self._channel.burst()
+            self.emit(symbols, xor_bits, tags=[(0, keys.PILOT_BURST, channel._asdict())])
+            self._made += 1
+            if self._made == self._bursts:
+                return False
+        return True

@@ -1,0 +1,118 @@
+"""`relaychart relay-sim`: the relay's error rate over SNRs and demappers."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from relaychart.files.outputs import atomic_write, claim
+from relaychart.relay import METHODS
+from relaychart.sim.impairments import Impairments
+
+# Options that say where and how to run, and have no bearing on the results.
+_NOT_SETTINGS = ("command", "json", "out", "jobs", "cluster")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    def option(group: Any, name: str, default: Any, meaning: str, **more: Any) -> None:
+        kind = type(default[0] if isinstance(default, list) else default)
+        shown = " ".join(map(str, default)) if isinstance(default, list) else default
+        group.add_argument(name, type=kind, default=default, help=f"{meaning} (default: {shown})", **more)
+
+    option(parser, "--snr", [0.0, 2.0, 4.0, 6.0, 8.0], "of source A, in dB", nargs="+", metavar="DB")
+    option(parser, "--demapper", ["ann", "em", "ls"], "methods to compare", nargs="+", choices=METHODS)
+    parser.add_argument(
+        "--pilots", type=int, help="a burst (default: 32, or the paper's 2000 for p1, p2 and p3)"
+    )
+    option(parser, "--payload", 2048, "symbols a burst")
+    option(parser, "--bursts", 500, "a point, at most")
+    option(parser, "--max-errors", 0, "end a point at this many errors; 0 never does")
+    option(parser, "--warm-up", 0, "further bursts at the start, not counted")
+    option(parser, "--period", 3, "the paper's I: bursts from one long training to the next")
+    option(parser, "--seed", 0, "the same seed gives the same result")
+
+    channel = parser.add_argument_group("channel (each impairment is off at 0)")
+    option(channel, "--gain", 1.0, "|h|, source B's amplitude over A's")
+    option(channel, "--drift", 4.5, "of the phase of h, in degrees a burst")
+    for item in fields(Impairments):
+        name = f"--{item.name.replace('_', '-')}"
+        channel.add_argument(name, type=item.type, default=0.0, metavar="X", help=item.metadata["help"])
+
+    output = parser.add_argument_group("running and output")
+    output.add_argument("--json", action="store_true", help="print JSON in place of the table")
+    output.add_argument("--out", type=Path, metavar="DIR", help="write relay.json and relay.png here")
+    output.add_argument("--jobs", type=int, help="processes (default: every core, for a long sweep)")
+    output.add_argument("--cluster", metavar="ADDRESS", help="run on this Dask scheduler")
+
+
+def run(args: argparse.Namespace) -> int:
+    from relaychart.flowgraphs.relay import Point
+    from relaychart.flowgraphs.relay_sweep import sweep
+    from relaychart.relay.paper import Schedule
+    from relaychart.sim.relay_channel import Conditions
+
+    impairments = Impairments(**{item.name: getattr(args, item.name) for item in fields(Impairments)})
+    shared = (
+        args.pilots,
+        args.payload,
+        args.bursts,
+        args.warm_up,
+        args.max_errors,
+        Schedule(args.period),
+        args.seed,
+    )
+    points = [
+        Point(method, Conditions(snr, args.gain, args.drift, impairments), *shared)
+        for snr in dict.fromkeys(args.snr)
+        for method in dict.fromkeys(args.demapper)
+    ]
+    if args.out:
+        args.out.mkdir(parents=True, exist_ok=True)
+        for name in ("relay.json", "relay.png"):
+            claim(args.out / name, "overwrite")
+
+    finished: dict[int, dict[str, Any]] = {}
+    try:
+        with closing(sweep(points, args.jobs, args.cluster)) as results:
+            for place, result in results:
+                finished[place] = result
+    finally:
+        if finished:
+            _present([finished[place] for place in sorted(finished)], len(finished) == len(points), args)
+    return 0
+
+
+def table(results: Sequence[dict[str, Any]]) -> str:
+    lines = [
+        "SNR dB  demapper  pilots     errors         bits  error rate  95 % interval        gap dB  MI bit"
+    ]
+    for r in results:
+        low, high = r["ber_interval"]
+        gap = "-" if r["gap_db"] is None else f"{r['gap_db']:.2f}"
+        lines.append(
+            f"{r['snr_db']:6g}  {r['demapper']:8}  {r['pilots']:6}  {r['errors']:9,}  {r['bits']:11,}  {r['ber']:10.2e}"
+            f"  {low:.2e} - {high:.2e}  {gap:>6}  {r['mutual_information']:6.3f}"
+        )
+    return "\n".join(lines)
+
+
+def _present(results: list[dict[str, Any]], complete: bool, args: argparse.Namespace) -> None:
+    settings = {name: value for name, value in vars(args).items() if name not in _NOT_SETTINGS}
+    document = json.dumps(
+        {"settings": settings, "complete": complete, "results": results}, indent=1, default=str
+    )
+    print(document if args.json else table(results))
+    if args.out:
+        with atomic_write(args.out / "relay.json") as file:
+            file.write(document.encode())
+        from relaychart.displays.relay_plots import error_rate_figure
+
+        active = [
+            f"{item.name} {settings[item.name]:g}" for item in fields(Impairments) if settings[item.name]
+        ]
+        title = ", ".join([f"|h| = {args.gain:g}", *active])
+        with atomic_write(args.out / "relay.png") as file:
+            error_rate_figure({title: results}, args.gain).savefig(file, dpi=120)

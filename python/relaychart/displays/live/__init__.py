@@ -1,0 +1,6 @@
+"""Qt displays, as blocks. A block only keeps what is newest; its `widget` draws that on Qt's own thread."""
+
+from relaychart.displays.live.chart import chart_display
+from relaychart.displays.live.relay import relay_display
+
+__all__ = ["chart_display", "relay_display"]

@@ -1,0 +1,45 @@
+"""The relay's error-rate plot."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from relaychart.relay.regions import genie_error_rate
+
+
+def draw_error_rates(axes: Axes, results: Sequence[dict[str, Any]], gain: float = 1.0) -> None:
+    """One curve a demapper, with 95 % intervals. A point with no error shows only its upper limit."""
+    snrs = [result["snr_db"] for result in results]
+    span = np.linspace(min(snrs) - 0.5, max(snrs) + 0.5, 12)
+    axes.semilogy(span, [genie_error_rate(snr, gain) for snr in span], "k--", lw=1, label="genie, calculated")
+    for number, name in enumerate(dict.fromkeys(result["demapper"] for result in results)):
+        own = sorted((r for r in results if r["demapper"] == name), key=lambda r: r["snr_db"])
+        snr, rate, low, high = np.array([(r["snr_db"], r["ber"], *r["ber_interval"]) for r in own]).T
+        seen, style = rate > 0, {"color": f"C{number}", "markersize": 5, "fillstyle": "none"}
+        axes.errorbar(
+            snr[seen],
+            rate[seen],
+            np.stack([rate - low, high - rate])[:, seen],
+            marker="os^Dx+*p"[number % 8],
+            capsize=2,
+            label=f"{name}, {own[0]['pilots']:,} pilots",
+            **style,
+        )
+        axes.plot(snr[~seen], high[~seen], "v", **style)
+    axes.set_ylim(bottom=max(axes.get_ylim()[0], 0.1 / max(result["bits"] for result in results)))
+    axes.set(xlabel="SNR of source A (dB)", ylabel="XOR bit error rate")
+    axes.grid(which="both", alpha=0.25)
+    axes.legend(fontsize="small")
+
+
+def error_rate_figure(panels: dict[str, Sequence[dict[str, Any]]], gain: float = 1.0) -> Figure:
+    """Results side by side, under their titles."""
+    figure = Figure(figsize=(1 + 5 * len(panels), 4.4), layout="constrained")
+    grid = figure.subplots(1, len(panels), squeeze=False, sharey=True)
+    for axes, (title, results) in zip(grid[0], panels.items(), strict=True):
+        draw_error_rates(axes, results, gain)
+        axes.set_title(title, wrap=True)
+    return figure

@@ -1,0 +1,102 @@
+"""Many points of the relay's error-rate curves at once, on this machine's cores or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Generator, Sequence
+from functools import partial
+from typing import Any
+
+from tqdm import tqdm
+
+from relaychart.errors import UserError
+from relaychart.flowgraphs.relay import Point, RelayGraph, measure
+from relaychart.flowgraphs.running import TICK_SECONDS
+from relaychart.relay.paper import PROCEDURES
+
+Finished = Generator[tuple[int, dict[str, Any]], None, None]
+Progress = Callable[[int, int], None]  # a point's place in the list, and its bursts so far
+
+# A worker takes seconds to load torch, which a shorter sweep wouldn't repay.
+MIN_SYMBOLS_FOR_WORKERS = 8_000_000
+SYMBOLS_A_PAPER_PILOT = 100  # that take as long to demap as a pilot takes the paper's training
+
+_bursts_done: Any = None  # in a worker: shared with the parent
+
+
+def sweep(points: Sequence[Point], jobs: int | None = None, cluster: str | None = None) -> Finished:
+    """Yields (place in `points`, result) as each finishes. Where a point runs doesn't change its result."""
+    for point in points:
+        RelayGraph(point).disconnect_all()  # a bad setting is refused before any work is done
+    sizes, done = [point.warm_up + point.bursts for point in points], [0] * len(points)
+    with tqdm(total=sum(sizes), unit=" bursts", leave=False, disable=None) as bar:
+
+        def progress(place: int, bursts: int) -> None:
+            bar.update(max(0, bursts - done[place]))
+            done[place] = max(bursts, done[place])
+
+        jobs = min(len(points), jobs or _default_jobs(points))
+        run = partial(_on_cluster, cluster) if cluster else partial(_in_workers, jobs) if jobs > 1 else _here
+        for place, result in run(points, progress):
+            progress(place, sizes[place])
+            yield place, result
+
+
+def _cost(point: Point) -> int:
+    a_pilot = SYMBOLS_A_PAPER_PILOT if point.method in PROCEDURES else 1
+    return (point.warm_up + point.bursts) * (point.payload_len + a_pilot * point.pilot_count)
+
+
+def _default_jobs(points: Sequence[Point]) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return cores if sum(map(_cost, points)) > MIN_SYMBOLS_FOR_WORKERS else 1
+
+
+def _here(points: Sequence[Point], progress: Progress) -> Finished:
+    for place, point in enumerate(points):
+        yield place, measure(point, partial(progress, place))
+
+
+def _in_workers(jobs: int, points: Sequence[Point], progress: Progress) -> Finished:
+    context = multiprocessing.get_context("spawn")
+    bursts_done = context.RawArray("q", len(points))
+    # Workers inherit this, so Ctrl-C reaches the parent alone, even while they start.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        pool = context.Pool(jobs, _share, (bursts_done,))
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    with pool:
+        results = pool.imap_unordered(_work, sorted(enumerate(points), key=lambda item: -_cost(item[1])))
+        while True:
+            try:
+                yield results.next(TICK_SECONDS)
+            except multiprocessing.TimeoutError:
+                for place, bursts in enumerate(bursts_done):
+                    progress(place, bursts)
+            except StopIteration:
+                return
+
+
+def _share(bursts_done: Any) -> None:
+    global _bursts_done
+    _bursts_done = bursts_done
+
+
+def _work(item: tuple[int, Point]) -> tuple[int, dict[str, Any]]:
+    return item[0], measure(item[1], partial(_bursts_done.__setitem__, item[0]))
+
+
+def _on_cluster(address: str, points: Sequence[Point], progress: Progress) -> Finished:
+    try:
+        from distributed import Client, as_completed
+    except ModuleNotFoundError as error:
+        raise UserError("--cluster needs Dask: pip install 'dask[distributed]'") from error
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"no Dask scheduler answers at {address}: {error}") from error
+    with client:
+        places = {future: place for place, future in enumerate(client.map(measure, points, pure=False))}
+        for future in as_completed(places, loop=client.loop):
+            yield places[future], future.result()

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from gnuradio import blocks, gr
+from PyQt5 import QtWidgets
+
+from relaychart.displays.live import chart_display, relay_display
+from relaychart.displays.live.chart import MAX_POINTS
+from relaychart.flowgraphs.relay import Point, RelayGraph
+from relaychart.sim.relay_channel import Conditions
+
+
+@pytest.fixture(scope="module", autouse=True)
+def application():
+    return QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
+
+
+def test_the_relay_display_shows_the_regions_symbols_and_curves():
+    graph, display = (
+        RelayGraph(Point("ann", Conditions(snr_db=2, drift_deg=0), bursts=5)),
+        relay_display("<b>A</b>"),
+    )
+    graph.msg_connect(graph.demapper, "view", display, "view")
+    graph.run()
+    counting = RelayGraph(Point("ann", Conditions(snr_db=2), bursts=5))
+    counting.msg_connect(counting.counter, "errors", display, "errors")
+    counting.run()
+    display.draw()
+    middle = len(display.regions.image) // 2
+    assert display.regions.image[middle, middle] > 0 > display.regions.image[middle, 0]  # h = 1
+    assert len(display.symbols.data) == 500
+    assert display.error_rate.points[0][1] == counting.counter.tally.error_rate
+    assert len(display.loss.points) == 1
+    assert display.plane.titleLabel.item.toPlainText().startswith("<b>A</b>")
+
+
+def test_the_chart_display_thins_out_evenly_and_skips_nan():
+    truth = np.arange(40_000, dtype=np.float32).reshape(-1, 2)
+    points = np.c_[truth, truth[:, 0]]
+    points[:100] = np.nan
+    graph, display = gr.top_block(), chart_display(dims=3, truth=True, trail=7)
+    for port, stream in enumerate([points, truth]):
+        graph.connect(blocks.vector_source_f(stream.ravel(), vlen=stream.shape[1]), (display, port))
+    graph.run(777)
+    display.draw()
+    chart, walk = (np.concatenate([shade.getData()[0] for shade in drawn.shades]) for drawn in display.maps)
+    assert MAX_POINTS / 2 < len(walk) <= MAX_POINTS
+    assert len(set(np.diff(walk))) == 1
+    np.testing.assert_array_equal(chart, walk[walk >= 200])
+    np.testing.assert_array_equal(display.maps[0].trail.getData()[1], truth[-7:, 1])

@@ -1,0 +1,206 @@
+import copy
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from relaychart.errors import UserError
+from relaychart.files.archive import save_archive
+from relaychart.relay import METHODS
+from relaychart.relay.detectors import true_metric
+from relaychart.relay.learner import Learner
+from relaychart.relay.model import Channel, superpose
+from relaychart.relay.receiver import Receiver
+from relaychart.relay.regions import error_probability, gap_db
+from relaychart.sim.impairments import Impairments
+from relaychart.sim.relay_channel import impair
+from support.relay import PILOTS, errors, simulate
+
+receiver = partial(Receiver, *PILOTS, 2048)
+
+
+@pytest.fixture(scope="module")
+def _trained():
+    ann = receiver()
+    errors(ann, simulate(300, compression=1))
+    return ann
+
+
+@pytest.fixture
+def trained(_trained):
+    return copy.deepcopy(_trained)
+
+
+@pytest.mark.parametrize(("snr_db", "gain"), [(0, 1), (4, 0.5), (12, 1), (12, 0.5)])
+def test_within_0_1_db_of_the_genie_from_the_first_burst(snr_db, gain):
+    rates = []
+    for burst in simulate(20, snr_db=snr_db, gain=gain):
+        fresh = receiver()
+        fresh.demap(burst.symbols)
+        rates.append(error_probability(fresh.method.llr, burst.channel))
+    assert gap_db(np.mean(rates), snr_db, gain, 4.5 * np.arange(20)) < 0.1
+
+
+def test_on_a_clean_channel_the_network_ties_em_through_any_phase_step():
+    bursts = simulate(120, snr_db=4, drift=137)
+    assert errors(receiver(), bursts).sum() == errors(receiver("em"), bursts).sum()
+
+
+@given(exponent=st.floats(-4, 3), phase=st.floats(0, 6.3), method=st.sampled_from(["ann", "em", "ls"]))
+def test_level_and_common_phase_change_nothing(exponent, phase, method):
+    (burst,) = simulate(1)
+    moved = burst.symbols * np.complex64(10**exponent * np.exp(1j * phase))
+    np.testing.assert_allclose(
+        receiver(method).demap(moved)[0], receiver(method).demap(burst.symbols)[0], atol=0.01
+    )
+
+
+def test_compression_gives_ten_times_fewer_errors_than_least_squares(trained):
+    bursts = simulate(80, compression=1, seed=1)
+    weak = [burst._replace(symbols=burst.symbols * np.float32(1e-4)) for burst in bursts]
+    assert 10 * errors(trained, weak).sum() < errors(receiver("ls"), bursts).sum()
+
+
+@pytest.mark.parametrize("impairment", [{"dc_offset": 0.3 + 0.2j}, {"clipping": 1}])
+def test_other_distortions_are_learned_from_data(impairment):
+    bursts = simulate(240, **impairment)
+    assert 3 * errors(receiver(), bursts)[160:].sum() < errors(receiver("em"), bursts[160:]).sum()
+
+
+def test_when_the_distortion_stops_the_very_next_burst_is_as_good_as_em(trained):
+    bursts = simulate(20, snr_db=6, seed=2)
+    np.testing.assert_array_equal(errors(trained, bursts), errors(receiver("em"), bursts))
+
+
+def test_a_frozen_network_keeps_its_skill_and_reset_forgets_it(trained):
+    bursts = simulate(10, compression=1, seed=3)
+    trained.learning = False
+    first = errors(trained, bursts)
+    np.testing.assert_array_equal(first, errors(trained, bursts))
+    trained.method.reset()
+    assert errors(trained, bursts).sum() == errors(receiver("em"), bursts).sum() > 10 * first.sum()
+
+
+def test_a_saved_state_starts_warm(trained, tmp_path):
+    trained.method.learner.save(tmp_path / "state")
+    warm, bursts = receiver(), simulate(80, compression=1, seed=4)
+    warm.method.learner.load(tmp_path / "state")
+    warm.learning = trained.learning = False
+    np.testing.assert_array_equal(warm.demap(bursts[0].symbols)[0], trained.demap(bursts[0].symbols)[0])
+    warm.learning = True
+    assert 10 * errors(warm, bursts).sum() < errors(receiver("ls"), bursts).sum()
+
+
+def test_a_version_1_state_still_opens():
+    warm, bursts = receiver(), simulate(10, compression=1)
+    warm.method.learner.load(Path(__file__).with_name("compression_v1.demapper"))
+    assert 10 * errors(warm, bursts).sum() < errors(receiver("ls"), bursts).sum()
+
+
+def test_a_state_of_the_wrong_shape_is_refused_by_name(tmp_path):
+    save_archive(tmp_path / "odd", "demapper", 1, {"steps": 1}, {"weights": np.zeros(5, np.float32)})
+    with pytest.raises(UserError, match=r"odd doesn't hold"):
+        Learner(np.random.default_rng(0)).load(tmp_path / "odd")
+
+
+def test_confirmed_bits_become_labels():
+    told, untold = receiver(), receiver()
+    for number, burst in enumerate(simulate(30, compression=1)):
+        with_labels, without = told.demap(burst.symbols)[0], untold.demap(burst.symbols)[0]
+        assert told.confirm(number, burst.xor_bits)
+    assert not np.array_equal(with_labels, without)
+    assert not told.confirm(999, burst.xor_bits)
+    with pytest.raises(UserError, match="0 or 1"):
+        told.confirm(0, np.full(8, 255))
+
+
+def test_gains_that_turn_within_a_burst_are_learned_too():
+    rng, learner, counts = np.random.default_rng(0), Learner(np.random.default_rng(1)), []
+    for _ in range(250):
+        turn = np.exp(1j * (0.08 * np.arange(512) + rng.uniform(0, 7))).astype(np.complex64)
+        bits_a, bits_b = rng.integers(0, 2, (2, 512), np.uint8)
+        x = impair(
+            superpose(bits_a, bits_b, Channel(turn, turn**2, 0.16), rng), Impairments(compression=1), rng
+        )
+        seen = Channel(0.55 * turn, 0.55 * turn**2, 0.09)
+        counts.append(
+            [np.sum((llr > 0) != bits_a ^ bits_b) for llr in (learner.llr(x, seen), true_metric(x, seen))]
+        )
+        learner.remember_xor(x, seen, bits_a ^ bits_b)
+        learner.train()
+    learned, plain = np.sum(counts[150:], axis=0)
+    assert 3 * learned < plain
+
+
+def _spoil(symbols, where, value):
+    symbols = symbols.copy()
+    symbols[where] = value
+    return symbols
+
+
+DAMAGE = {  # what happens to a burst, and the payload symbols that are then unknown
+    "cut in the pilots": (lambda x: x[:3], slice(None)),
+    "cut in the payload": (lambda x: x[:1032], slice(1000, None)),
+    "silent": (lambda x: 0 * x, slice(None)),
+    "falls silent": (lambda x: _spoil(x, slice(532, None), 0), slice(500, None)),
+    "all NaN": (lambda x: x * np.nan, slice(None)),
+    "NaN pilot": (lambda x: _spoil(x, 5, np.nan), slice(0)),
+    "infinity": (lambda x: _spoil(x, slice(40, 50), np.inf), slice(8, 18)),
+    "spike": (lambda x: _spoil(x, 32, 3e38 + 3e38j), slice(1)),
+    "noise alone": (lambda x: simulate(1, snr_db=-50)[0].symbols, slice(None)),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_burst_is_counted_and_leaves_no_trace(damage, trained):
+    spoil, unknown = DAMAGE[damage]
+    bad, good = simulate(2, compression=1, seed=5)
+    untouched = copy.deepcopy(trained)
+    llr, report = trained.demap(spoil(bad.symbols))
+    known = _spoil(np.ones(2048, bool), unknown, False)
+    assert report["damaged"]
+    assert trained.damaged_bursts == 1
+    np.testing.assert_array_equal(llr != 0, known)
+    assert np.sum((llr > 0)[known] != bad.xor_bits[known]) < 10
+    np.testing.assert_array_equal(trained.demap(good.symbols)[0], untouched.demap(good.symbols)[0])
+
+
+@pytest.mark.parametrize("method", ["ann", "em", "ls"])
+@pytest.mark.parametrize("h", [1, -1, 1j])
+def test_noise_free_symbols(method, h):
+    rng, demapper = np.random.default_rng(0), receiver(method)
+    for _ in range(5):
+        bits_a, bits_b = (np.r_[pilots, rng.integers(0, 2, 2048, np.uint8)] for pilots in PILOTS)
+        llr, report = demapper.demap(superpose(bits_a, bits_b, Channel(1, h, 0), rng))
+        assert not report["damaged"]
+        assert np.isfinite(llr).all()
+        np.testing.assert_array_equal(llr > 0, (bits_a ^ bits_b)[32:])
+
+
+def test_the_report_describes_the_channel():
+    report = receiver().demap(simulate(2, snr_db=10, gain=0.7, drift=-50)[1].symbols)[1]
+    assert report["snr_db"] == pytest.approx(10, abs=0.3)
+    assert report["gain"] == pytest.approx(0.7, abs=0.02)
+    assert report["phase_deg"] == pytest.approx(-50, abs=2)
+    assert report["pilot_errors"] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (([0, 1] * 8, [0, 1] * 8, 10), "tell the two sources apart"),
+        (([0, 1] * 8, [1, 0] * 8, 10), "tell the two sources apart"),
+        (([1, -1] * 8, [1, 1] * 8, 10), "not symbols"),
+        (([0, 1], [0, 1, 1], 10), "equally long"),
+        ((*PILOTS, 0), "at least 1"),
+        ((*PILOTS, 10**12), "at most"),
+        ((*PILOTS, 10, "svm"), ", ".join(METHODS)),
+    ],
+)
+def test_bad_settings_are_refused_with_the_reason(arguments, cause):
+    with pytest.raises(UserError, match=cause):
+        Receiver(*arguments)
