@@ -1,19 +1,16 @@
-import struct
-import zipfile
 
 import h5py
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.lib import format as npy_format
 from scipy.io import savemat
 
 from relaychart.errors import UserError
-from relaychart.files.archive import save_archive
+from relaychart.files.archive import load_archive, save_archive
 from relaychart.files.readers import ReadOptions, open_csi
 from relaychart.files.recording import CsiWriter, RecordingWriter
-from support.csi_files import random_csi, save_dichasus, save_matlab_73, tfrecord
+from support.csi_files import random_csi, save_dichasus, save_false_claims, save_matlab_73, tfrecord
 
 CSI = random_csi((40, 6, 8))
 T = 1.7e9 + np.arange(40) / 7
@@ -47,7 +44,7 @@ def test_every_container_gives_the_same(tmp_path, name, stored):
     groups, mask = np.arange(6) // 3, np.arange(8) != 4
     CONTAINERS[name](tmp_path / name, H=stored, t=T, pos=POS, group=groups, valid_subcarriers=mask)
     source = opened(tmp_path / name)
-    found = source.read(), source.t, source.pos, source.groups, source.mask, source.take(np.array([9, 3, 4]))
+    found = source.read(), source.t, source.pos, source.groups, source.mask, source[np.array([9, 3, 4])]
     for value, expected in zip(found, (CSI, T, POS, groups, mask, CSI[[9, 3, 4]]), strict=True):
         np.testing.assert_array_equal(value, expected)
     assert source.read().dtype == np.complex64
@@ -195,7 +192,6 @@ def test_dichasus_is_never_left_uncorrected_by_accident(dichasus):
         (lambda data: data[:999] + b"????" + data[1003:], "checksum"),
         (lambda data: data + tfrecord(b""), "lacks 'time'"),
         (lambda data: tfrecord(b"\xff\xff"), "not a DICHASUS"),
-        (lambda data: tfrecord(b"", length=1 << 50), "the limit is"),
     ],
 )
 def test_damaged_dichasus_is_refused(dichasus, damage, message):
@@ -205,20 +201,6 @@ def test_damaged_dichasus_is_refused(dichasus, damage, message):
 
 
 def test_headers_that_claim_too_much_are_refused(tmp_path):
-    with (tmp_path / "a.npy").open("wb") as file:
-        npy_format.write_array_header_1_0(
-            file, {"descr": "<c8", "fortran_order": False, "shape": (10**7, 64, 64)}
-        )
-    with zipfile.ZipFile(tmp_path / "a.npz", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.write(tmp_path / "a.npy", "csi.npy")
-    for name, shape in [("rows.h5", (10**12, 8, 8)), ("hollow.h5", (10**7, 64, 64))]:
-        with h5py.File(tmp_path / name, "w") as file:
-            file.create_dataset("csi", shape, np.complex64, chunks=(1, 8, 8))
-    savemat(tmp_path / "a.mat", {"csi": CSI})
-    data = (tmp_path / "a.mat").read_bytes()
-    (tmp_path / "a.mat").write_bytes(
-        data.replace(struct.pack("<3i", *CSI.shape), struct.pack("<3i", *[9999] * 3))
-    )
-    for path in tmp_path.iterdir():
+    for path in save_false_claims(tmp_path):
         with pytest.raises(UserError, match=rf"{path.name}.*claims"):
-            opened(path).read(0, 1)
+            load_archive(path, "chart", 1) if path.suffix == ".chart" else opened(path).read(0, 1)

@@ -2,9 +2,12 @@
 
 import json
 import struct
+import zipfile
 
 import h5py
 import numpy as np
+from numpy.lib import format as npy_format
+from scipy.io import savemat
 
 from relaychart.files.dichasus import masked_crc
 
@@ -58,3 +61,32 @@ def save_dichasus(path, rows, t, pos, sto, cpo):
             }
             entries = (_field(1, _field(1, key) + _field(2, value)) for key, value in features.items())
             file.write(tfrecord(_field(1, b"".join(entries))))
+
+
+def save_false_claims(folder):
+    """Tiny files whose headers claim gigabytes or more. Returns their paths."""
+    with (folder / "a.npy").open("wb") as file:
+        npy_format.write_array_header_1_0(
+            file, {"descr": "<c8", "fortran_order": False, "shape": (10**7, 64, 64)}
+        )
+    with zipfile.ZipFile(folder / "a.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(folder / "a.npy", "csi.npy")
+    with zipfile.ZipFile(folder / "a.chart", "w") as archive:
+        archive.writestr(
+            "relaychart.json", '{"kind": "chart", "version": 1, "meta": {}, "arrays": ["atoms"]}'
+        )
+        archive.write(folder / "a.npy", "atoms.npy")
+    for name, shape in [("rows.h5", (10**12, 8, 8)), ("hollow.h5", (10**7, 64, 64))]:
+        with h5py.File(folder / name, "w") as file:
+            file.create_dataset("csi", shape, np.complex64, chunks=(1, 8, 8))
+    savemat(folder / "a.mat", {"csi": random_csi((7, 6, 5))})
+    honest = (folder / "a.mat").read_bytes()
+    (folder / "a.mat").write_bytes(
+        honest.replace(struct.pack("<3i", 7, 6, 5), struct.pack("<3i", *[9999] * 3))
+    )
+    (folder / "a.tfrecords").write_bytes(tfrecord(b"", length=1 << 50))
+    meta = {"global": {"core:datatype": "cf32_le", "relaychart:csi_shape": [10**6] * 2}, "captures": []}
+    (folder / "a.sigmf-meta").write_text(json.dumps(meta))
+    paths = sorted(folder.iterdir())
+    (folder / "reftx-offsets-a.json").write_text("{}")
+    return paths

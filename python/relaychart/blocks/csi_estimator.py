@@ -1,17 +1,17 @@
 """From the sample streams of an array to timed CSI."""
 
+import copy
 import itertools
 import math
 
 import numpy as np
-import pmt
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
-from relaychart.blocks.station import from_time_tag, to_time_tag
+from relaychart.blocks.messages import to_time, to_time_tag
+from relaychart.blocks.timebase import Timebase
 from relaychart.chart.sounding_receiver import Estimate, SoundingReceiver
 from relaychart.errors import UserError
-from relaychart.sim.air_radio import DeviceTime, from_device_time, to_device_time
 
 
 class csi_estimator(Block):
@@ -26,7 +26,9 @@ class csi_estimator(Block):
         super().__init__(
             "csi_estimator", [np.complex64] * antennas, [(np.complex64, (antennas * subcarriers,))]
         )
-        self._sample_rate = _checked_rate(sample_rate)
+        if not 0 < sample_rate < math.inf:
+            raise UserError(f"the sample rate must be a positive number, not {sample_rate:g}")
+        self._sample_rate = sample_rate
         self.soundings = self.gaps = 0
         self.offer("status")
 
@@ -37,52 +39,37 @@ class csi_estimator(Block):
 
     def on_start(self) -> None:
         self._receiver.reset()
-        self._origin: tuple[int, float] = (0, 0.0)  # of the unbroken run, in whole and fractional samples
-        self._run_length = 0
+        self._clock = Timebase(self._sample_rate)
+        self._clock.update(0, to_time(0))
+        self._run_start = 0  # the item from which the receiver counts
 
     def process(self, *streams: np.ndarray) -> None:
         times, rates = dict(self.tags(keys.RX_TIME)), dict(self.tags(keys.RX_RATE))
         for start, stop in itertools.pairwise(sorted({0, *times, *rates, len(streams[0])})):
-            if start in times or start in rates:
-                time = from_time_tag(times[start]) if start in times else self._time_of(self._run_length)
-                self._set_clock(time, pmt.to_double(rates[start]) if start in rates else self._sample_rate)
-            self._send(self._receiver.push(tuple(stream[start:stop] for stream in streams)))
-            self._run_length += stop - start
+            item, before = self.offset + start, copy.copy(self._clock)
+            lost = self._clock.update(item, times.get(start), rates.get(start))
+            if item and (lost or self._clock.rate != before.rate):
+                self._send(self._receiver.flush(), before)
+                self._run_start = item
+                self.gaps += 1
+            self._send(self._receiver.push(tuple(stream[start:stop] for stream in streams)), self._clock)
 
     def finish(self) -> None:
-        self._send(self._receiver.flush())
+        self._send(self._receiver.flush(), self._clock)
 
-    def _set_clock(self, time: DeviceTime, rate: float) -> None:
-        """UHD also tags a retune, so only a time that the samples so far don't predict is a gap."""
-        sample, fraction = origin = from_device_time(time, _checked_rate(rate))
-        jump = sample - self._origin[0] - self._run_length + fraction - self._origin[1]
-        if self._run_length:
-            if rate == self._sample_rate and abs(jump) < 0.5:
-                return
-            self._send(self._receiver.flush())
-            self.gaps += 1
-        self._origin, self._run_length, self._sample_rate = origin, 0, rate
-
-    def _time_of(self, sample: int) -> DeviceTime:
-        return to_device_time(self._origin[0] + sample, self._sample_rate, self._origin[1])
-
-    def _send(self, estimates: list[Estimate]) -> None:
+    def _send(self, estimates: list[Estimate], clock: Timebase) -> None:
         for estimate in estimates:
-            time = self._time_of(estimate.start)
+            time = clock.at(self._run_start + estimate.start)
+            if time is None:
+                raise UserError(f"an rx_rate tag gave the sample rate {clock.rate:g}")
             self.emit(estimate.csi.reshape(1, -1), tags=[(0, keys.RX_TIME, to_time_tag(time))])
             self.soundings += 1
             status = {
                 "time": time[0] + time[1],
                 "snr_db": 10 * math.log10(estimate.snr),
-                "offset_hz": estimate.offset * self._sample_rate,
+                "offset_hz": estimate.offset * clock.rate,
                 "soundings": self.soundings,
                 "rejected": self.rejected,
                 "gaps": self.gaps,
             }
             self.publish("status", status)
-
-
-def _checked_rate(sample_rate: float) -> float:
-    if not 0 < sample_rate < math.inf:
-        raise UserError(f"the sample rate must be a positive number of samples a second, not {sample_rate:g}")
-    return sample_rate

@@ -44,7 +44,7 @@ class csi_file_source(Block):
 
     def generate(self, wanted: int) -> bool:
         rows = self._order[self.emitted :][: min(wanted, self.file.rows_a_chunk)]
-        csi = self.file.take(rows)
+        csi = self.file[rows]
         if self.file.mask is not None:
             csi[:, :, ~self.file.mask] = 0
         times = self._times[rows]

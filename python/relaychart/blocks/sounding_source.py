@@ -4,7 +4,8 @@ import numpy as np
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
-from relaychart.blocks.station import BURST_LENGTH, to_time_tag
+from relaychart.blocks.messages import to_time_tag
+from relaychart.blocks.station import BURST_LENGTH
 from relaychart.chart.sounding import Sounding
 from relaychart.errors import UserError
 from relaychart.sim.air_radio import to_device_time
@@ -37,6 +38,7 @@ class sounding_source(Block):
             raise UserError(f"count and start_time can't be negative, and are {count} and {start_time:g}")
         self._sample_rate, self._spacing = sample_rate, sample_rate / rate
         self._count, self._timed, self._first = count, timed, round(start_time * sample_rate)
+        self.soundings = 0
 
     def on_start(self) -> None:
         self.soundings = 0

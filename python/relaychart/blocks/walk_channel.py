@@ -5,7 +5,8 @@ import pmt
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
-from relaychart.blocks.station import BURST_LENGTH, from_time_tag, to_time_tag
+from relaychart.blocks.messages import from_time_tag, to_time_tag
+from relaychart.blocks.station import BURST_LENGTH
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 from relaychart.sim.air_radio import from_device_time, to_device_time
@@ -44,11 +45,9 @@ class walk_channel(Block):
 
     def process(self, samples: np.ndarray) -> None:
         times, lengths = dict(self.tags(keys.TX_TIME)), self.tags(BURST_LENGTH)
-        if (
-            (self._first is None
-            and not (lengths and lengths[0][0] == 0))
-            or times.keys() != dict(lengths).keys()
-        ):
+        if (self._first is None and not (lengths and lengths[0][0] == 0)) or times.keys() != dict(
+            lengths
+        ).keys():
             raise UserError("walk_channel takes timed bursts: set `timed` in the sounding source")
         self._collect(samples)
         for index, length in lengths:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,12 +25,20 @@ class CsiFile:
     groups: np.ndarray | None = None  # [antennas]; antennas of a group share a phase
     mask: np.ndarray | None = None  # [subcarriers], False for those that hold no measurement
     time_hint: str = ""  # where times might be found, if there are none
+    dtype: ClassVar[np.dtype] = np.dtype(np.complex64)
 
     def __post_init__(self) -> None:
         limits.check_csi_shape(self.name, self.shape)
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        """The given rows, in the given order. With `shape` and `dtype`, this lets `Chart` stream a file."""
+        rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1) if len(rows) else []
+        parts = [self.read(int(run[0]), int(run[-1]) + 1) for run in runs]
+        return np.concatenate([np.empty((0, *self.shape[1:]), self.dtype), *parts])
 
     def __str__(self) -> str:
         return "{}: {:,} rows x {} antennas x {} subcarriers".format(self.name, *self.shape)
@@ -49,14 +58,13 @@ class CsiFile:
         for start in range(0, len(self), self.rows_a_chunk):
             yield self.read(start, start + self.rows_a_chunk)
 
-    def take(self, rows: np.ndarray) -> np.ndarray:
-        """The given rows, in the given order. Runs of consecutive rows are read at once."""
-        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
-        return np.concatenate([self.read(int(run[0]), int(run[-1]) + 1) for run in runs])
-
     def spread_rows(self, count: int) -> np.ndarray:
         """The numbers of at most `count` rows, evenly spread over the file."""
         return np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(np.int64)
+
+    def sample(self) -> np.ndarray:
+        """Up to 256 rows from all over the file, fewer if they are very wide."""
+        return self[self.spread_rows(min(256, 8 * self.rows_a_chunk))]
 
     def time_order(self) -> np.ndarray:
         """The row numbers, segment after segment and by time within each."""
@@ -66,8 +74,12 @@ class CsiFile:
     def times(self) -> np.ndarray:
         """`t`, for a job that can't do without."""
         if self.t is None:
-            raise UserError(f"{self.name} has no times: give --rate, in rows a second{self.time_hint}")
+            raise UserError(self.missing_times)
         return self.t
+
+    @property
+    def missing_times(self) -> str:
+        return f"{self.name} has no times: give --rate, in rows a second{self.time_hint}"
 
     def at_rate(self, rate: float) -> "CsiFile":
         """The same rows, `rate` a second from time zero, whatever times they had."""

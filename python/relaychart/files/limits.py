@@ -5,7 +5,7 @@ import math
 from relaychart.errors import UserError
 
 MAX_ROWS = 50_000_000
-MAX_ROW_VALUES = 1 << 22  # antennas x subcarriers as stored, before any reduction
+MAX_ROW_VALUES = 1 << 20  # antennas x subcarriers as stored, before any reduction
 MAX_ARCHIVE_BYTES = 4 << 30
 MAX_LOADED_BYTES = 4 << 30  # one array of a format that can only be read whole
 MAX_TEXT_BYTES = 64 << 20  # JSON metadata and CSV

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import zip_longest
 from pathlib import Path
 
 import charset_normalizer
@@ -20,6 +21,7 @@ _SECONDS = {"": 1.0, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "min": 60
 _METRES = {"": 1.0, "m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 1e-2, "mm": 1e-3, "km": 1e3, "ft": 0.3048}
 _TITLE = re.compile(r"[#%\s]*(?:pos[\s_]?)?(timestamp|time|t|x|y|z)(?:[\s_(\[/]+(?:in )?(\w*)[)\]]?)?")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$|#+$)")  # but not a spreadsheet's #N/A, #REF! or ####
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
 
 Row = tuple[int, list[str]]  # line number and cells
@@ -96,12 +98,19 @@ def _find_table(name: str, tables: list[list[Row]]) -> tuple[list[tuple[int, flo
     """The (index, scale) of the columns time, x, y and z, and the rows of data. One table a delimiter."""
 
     def data(rows: list[Row]) -> list[Row]:
-        return [(line, row) for line, row in rows if not row[0].startswith("#")]
+        return [(line, row) for line, row in rows if not _COMMENT.match(row[0])]
 
     for table in tables:
         for place, (line, row) in enumerate(table):
             if columns := _header(f"{name}, line {line}", row):
                 rows = [(number, cells) for number, cells in data(table[place + 1 :]) if cells != row]
+                if rows and not re.search(r"\d", "".join(rows[0][1])):  # a line of units
+                    number, units = rows.pop(0)
+                    titles = (
+                        f"{title} {unit.strip('-')}".strip()
+                        for title, unit in zip_longest(row, units, fillvalue="")
+                    )
+                    columns = _header(f"{name}, line {number}", list(titles)) or columns
                 for number, cells in rows:
                     if any(re.fullmatch(r"[-+.\d]+", cell) for cell in cells[len(row) :]):
                         raise UserError(

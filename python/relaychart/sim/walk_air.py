@@ -33,9 +33,7 @@ class WalkAir:
     ) -> None:
         check_array(rows, columns, 1, sample_rate)
         if not (abs(snr_db) <= 200 and math.isfinite(offset_hz)):
-            raise UserError(
-                f"the SNR must lie within 200 dB of zero and the offset be finite, not {snr_db} and {offset_hz}"
-            )
+            raise UserError(f"cannot simulate an SNR of {snr_db:g} dB with an offset of {offset_hz:g} Hz")
         self._walk, self._array, self._rng = walk, (rows, columns), rng
         self._sample_rate, self._offset = sample_rate, offset_hz / sample_rate
         self._sigma = np.float32(_LEVEL * 10 ** (-snr_db / 20) / math.sqrt(2))
@@ -43,7 +41,7 @@ class WalkAir:
         self._dc = (_DC_OFFSET * np.exp(2j * np.pi * rng.random((rows * columns, 1)))).astype(np.complex64)
 
     def propagate(self, burst: np.ndarray, step: int) -> np.ndarray:
-        """What the array hears, [antennas, n], from MARGIN samples before `burst` leaves the walk's `step`."""
+        """What the array hears, [antennas, n], of `burst` sent at the walk's `step`, MARGIN samples in."""
         size = fft.next_fast_len(len(burst) + 2 * MARGIN + self._spread)
         sent = burst * carrier(len(burst), self._offset, _LINEWIDTH / self._sample_rate, self._rng)
         lead = (MARGIN + self._rng.uniform(-0.5, 0.5)) / self._sample_rate

@@ -1,0 +1,35 @@
+"""Charts from OFDM soundings through the simulated air, beside charts from direct CSI."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from relaychart.chart.metrics import score
+from relaychart.flowgraphs.chart import simulate_chart
+from relaychart.flowgraphs.chart_feeds import Array, Scene
+
+WALKS = {"square": "square"} | {
+    name: str(Path(__file__).with_name("walks") / f"{name}.rays.npz") for name in ("avenue", "cathedral")
+}
+ARRAYS = {"1x4": Array(1, 4, 64), "8x8": Array(8, 8, 16)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--walks", nargs="+", choices=WALKS, default=list(WALKS))
+    parser.add_argument("--arrays", nargs="+", choices=ARRAYS, default=list(ARRAYS))
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    print("| Walk | Array | Direct: TW / CT / error | Soundings: TW / CT / error | Rows with CSI |")
+    print("|---|---|---|---|---|")
+    for walk in args.walks:
+        for array in args.arrays:
+            cells, rows = [], []
+            for sounding in (False, True):
+                run = simulate_chart(ARRAYS[array], Scene(WALKS[walk], seed=args.seed), sounding)
+                assert run.positions is not None
+                cells.append(
+                    "{tw:.4f} / {ct:.4f} / {error_m:.1f} m".format_map(score(run.points, run.positions))
+                )
+                rows.append(np.isfinite(run.points[:, 0]).sum())
+            print(f"| {walk} | {array} | {' | '.join(cells)} | {rows[1]:,} of {rows[0]:,} |", flush=True)

@@ -1,0 +1,124 @@
+"""`relaychart chart`: the arguments of its subcommands."""
+
+import argparse
+import math
+import re
+
+FORMATS = ".npz, .npy, .mat, HDF5, SigMF, DICHASUS .tfrecords or raw complex64"
+MODEL_OR_POINTS = "a model, or points from `chart encode`"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+
+    def action(name: str, summary: str, model: str = "") -> argparse.ArgumentParser:
+        own = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if model:
+            own.add_argument("model", metavar="MODEL", help=model)
+            own.add_argument("--calibration", metavar="FILE", help="antenna phases from `chart calibrate`")
+        own.add_argument("files", metavar="CSI_FILE", nargs="+", help=FORMATS)
+        _add_reading(own, shape=not model)
+        return own
+
+    info = action("info", "show a file's shape, duration, unusable rows and dead subcarriers")
+    info.add_argument("--json", action="store_true", help="print JSON")
+
+    fit = action("fit", "learn a chart from one or more recordings")
+    _add_output(fit, "MODEL", "where the model goes")
+    fit.add_argument("--known", metavar="CSV", help="surveyed time, x and y; the chart is then in metres")
+    fit.add_argument("--recipe", choices=["default", "paper"], default="default")
+    fit.add_argument("--dims", type=int, choices=[2, 3], default=2, help="of the chart (default 2)")
+    fit.add_argument("--seed", type=natural, default=0)
+    stored = fit.add_argument_group("what the model stores for `encode`")
+    stored.add_argument(
+        "--groups", type=numbers, metavar="0,0,1,1", help="for each antenna; a group shares a phase"
+    )
+    stored.add_argument("--ignore", type=numbers, metavar="0,27-37", help="subcarriers to leave out, from 0")
+    stored.add_argument("--fft-order", action="store_true", help="the subcarriers start at the carrier")
+    stored.add_argument(
+        "--reduce",
+        choices=["delay", "average", "none"],
+        help="keep a window of delays, or average neighbours (default: delay above 256 subcarriers)",
+    )
+    stored.add_argument("--keep", type=count, metavar="N", help="subcarriers to reduce to (default: enough)")
+
+    encode = action("encode", "turn CSI into points, row for row", "from `chart fit` or a CSI sink")
+    _add_output(encode, "POINTS", ".npy, or .csv with each point's time and match")
+
+    score = action("score", "score a chart against the file's true positions", MODEL_OR_POINTS)
+    score.add_argument("--json", action="store_true", help="print JSON")
+
+    plot = action("plot", "draw a chart, beside the true positions if the file has them", MODEL_OR_POINTS)
+    plot.add_argument("--out", type=image, default="chart.png", metavar="IMAGE", help="default chart.png")
+
+    calibrate = action("calibrate", "measure the antennas' phases after a retune, from a still transmitter")
+    calibrate.add_argument(
+        "--reference",
+        metavar="CSI_FILE",
+        help="taken at the same marked spot when the chart was learned; leave out for a splitter",
+    )
+    _add_output(calibrate, "FILE", "where the phases go")
+
+
+def run(args: argparse.Namespace) -> int:
+    from relaychart.cli import chart_actions
+
+    getattr(chart_actions, args.action)(args)
+    return 0
+
+
+def _add_output(parser: argparse.ArgumentParser, name: str, text: str) -> None:
+    parser.add_argument("--out", required=True, metavar=name, help=text)
+    parser.add_argument("--overwrite", action="store_true", help="replace whatever is there")
+
+
+def _add_reading(parser: argparse.ArgumentParser, shape: bool) -> None:
+    group = parser.add_argument_group("where the file leaves it open")
+    group.add_argument("--rate", type=positive, help="rows a second, in place of times")
+    for name, what in [("csi", "CSI"), ("time", "times, in seconds"), ("pos", "true positions, in metres")]:
+        group.add_argument(f"--{name}-var", metavar="NAME", help=f"the variable with the {what}")
+    group.add_argument("--axes", metavar="ORDER", help="such as subcarrier,antenna,time")
+    if shape:
+        group.add_argument("--antennas", type=count, metavar="N", help="for raw files and flat vectors")
+        group.add_argument("--subcarriers", type=count, metavar="N", help="likewise")
+    group.add_argument(
+        "--offsets", metavar="FILE", help="DICHASUS offsets, or none (default: beside the data)"
+    )
+
+
+def positive(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"must be a positive number without a unit, not {text!r}")
+
+
+def natural(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"must be a whole number, not {text!r}")
+    return int(text)
+
+
+def count(text: str) -> int:
+    if not natural(text):
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def numbers(text: str) -> list[int]:
+    """Whole numbers and ranges, as in 0,27-37."""
+    spans = [re.fullmatch(r"(\d{1,6})(?:-(\d{1,6}))?", word) for word in text.replace(",", " ").split()]
+    ranges = [range(int(span[1]), int(span[2] or span[1]) + 1) for span in spans if span]
+    if not spans or len(ranges) < len(spans) or not all(ranges):
+        raise argparse.ArgumentTypeError(
+            f"must be whole numbers or rising ranges, such as 0,27-37, not {text!r}"
+        )
+    return [number for each in ranges for number in each]
+
+
+def image(text: str) -> str:
+    if not text.lower().endswith((".png", ".pdf", ".svg")):
+        raise argparse.ArgumentTypeError(f"must end in .png, .pdf or .svg, and {text!r} doesn't")
+    return text

@@ -1,0 +1,88 @@
+"""`relaychart chart-sim`: its arguments, and which of them go together."""
+
+import argparse
+
+from relaychart.cli.chart import count, image, natural, positive
+from relaychart.cli.link import HARDWARE
+from relaychart.errors import UserError
+
+SIMULATION = ("walk", "samples", "snr", "jitter", "offset", "rows", "columns")
+USRP = ("transmit", "channels", "frequency", "rate", "seconds", "profile", *HARDWARE)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--radio", choices=["sim", "uhd"], default="sim", help="default sim")
+    parser.add_argument("--subcarriers", type=count, metavar="N", help="default 16; uhd: 64")
+    parser.add_argument("--bandwidth", type=positive, metavar="HZ", help="default 20e6; uhd: 8e6, at 10 MS/s")
+    parser.add_argument("--seed", type=natural, default=0)
+
+    chart = parser.add_argument_group("chart")
+    chart.add_argument("--dims", type=int, choices=[2, 3], default=2, help="default 2")
+    chart.add_argument("--model", metavar="FILE", help="save the chart as it is learned")
+    chart.add_argument("--record", metavar="NAME", help="save the CSI with its times, as SigMF")
+    existing = chart.add_mutually_exclusive_group()
+    for choice, text in [("resume", "go on from"), ("overwrite", "replace")]:
+        existing.add_argument(
+            f"--{choice}",
+            dest="existing",
+            action="store_const",
+            const=choice,
+            help=f"{text} the model and recording",
+        )
+    chart.add_argument("--calibration", metavar="FILE", help="antenna phases from `chart calibrate`")
+    chart.add_argument("--plot", type=image, default="chart.png", metavar="IMAGE", help="default chart.png")
+    chart.add_argument("--json", action="store_true", help="print the summary as JSON")
+
+    sim = parser.add_argument_group("simulation")
+    sim.add_argument("--walk", help="square (the default) or a .rays.npz file")
+    sim.add_argument("--samples", type=count, metavar="N", help="positions to play (default: the whole walk)")
+    sim.add_argument("--rows", type=count, metavar="N", help="of the array (default 8)")
+    sim.add_argument("--columns", type=count, metavar="N", help="of the array (default 8)")
+    sim.add_argument("--snr", type=float, metavar="DB", help="of the CSI (default 20)")
+    sim.add_argument("--jitter", type=float, metavar="NS", help="timing error of direct CSI (default 0)")
+    sim.add_argument(
+        "--sounding", action="store_true", help="estimate the CSI from OFDM bursts, as on a radio"
+    )
+    sim.add_argument(
+        "--offset", type=float, metavar="HZ", help="carrier offset of those bursts (default 5e3)"
+    )
+
+    usrp = parser.add_argument_group("USRP")
+    usrp.add_argument(
+        "--transmit", action="store_true", default=None, help="be the walker, and send soundings"
+    )
+    usrp.add_argument("--channels", type=count, metavar="N", help="receive antennas (default 4)")
+    usrp.add_argument("--frequency", type=positive, metavar="HZ", help="no USRP is opened without one")
+    usrp.add_argument("--rate", type=positive, help="soundings a second (default 7)")
+    usrp.add_argument("--seconds", type=positive, help="stop after this long (default: at Ctrl-C)")
+    usrp.add_argument("--profile", metavar="FILE", help="as for `link`: [relay] receives and [a] transmits")
+    for name, (kind, text) in HARDWARE.items():
+        usrp.add_argument(f"--{name.replace('_', '-')}", type=kind, help=text)
+
+
+def run(args: argparse.Namespace) -> int:
+    _check(args)
+    from relaychart.cli import chart_sim_run
+
+    (chart_sim_run.transmit if args.transmit else chart_sim_run.learn)(args)
+    return 0
+
+
+def _check(args: argparse.Namespace) -> None:
+    def refuse(names: tuple[str, ...], reason: str) -> None:
+        for name in names:
+            if getattr(args, name) is not None:
+                raise UserError(f"--{name.replace('_', '-')} {reason}")
+
+    if args.radio == "sim":
+        refuse(USRP, "needs --radio uhd")
+        refuse(("jitter",) if args.sounding else (), "is for direct CSI: soundings bring their own")
+        refuse(() if args.sounding else ("offset",), "needs --sounding")
+    else:
+        refuse(SIMULATION, "is for the simulated radio only")
+        if args.transmit:
+            refuse(("model", "record", "calibration", "channels"), "is for the receiver, not for --transmit")
+        elif not (args.model or args.record):
+            raise UserError("a walk can't be played again: keep it with --model FILE or --record NAME")
+    if args.existing and not (args.model or args.record):
+        raise UserError(f"--{args.existing} needs --model or --record")

@@ -1,0 +1,108 @@
+"""Runs the flowgraph that `relaychart chart-sim` asks for, and reports on it."""
+
+import json
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from tqdm import tqdm
+
+from relaychart.cli import chart_summary
+from relaychart.cli.link import HARDWARE
+from relaychart.files.outputs import claim
+from relaychart.flowgraphs import chart_feeds as feeds
+from relaychart.flowgraphs.chart import ChartGraph
+from relaychart.flowgraphs.running import run_to_end
+from relaychart.link.profile import Hardware, load_profile
+
+
+def learn(args: Namespace) -> None:
+    claim(args.plot, "overwrite")
+    feed = _feed(args)
+    graph = ChartGraph(
+        feed, args.model, args.existing or "refuse", args.dims, args.calibration, args.record, args.seed
+    )
+
+    def show(progress: tqdm) -> None:
+        point = ", ".join(f"{value:.1f}" for value in graph.latest_point())
+        heard = (
+            f", {feed.estimator.rejected} rejected, {feed.estimator.gaps} overflows"
+            if feed.live and feed.estimator
+            else ""
+        )
+        progress.set_postfix_str(f"at ({point}){heard}", refresh=False)
+        progress.update(graph.sink.received - progress.n)
+
+    try:
+        _run(graph, args.seconds, feed.length, show)
+    except KeyboardInterrupt:
+        if graph.sink.chart and args.model:
+            print(f"saved {args.model}, after {graph.sink.received:,} vectors", file=sys.stderr)
+        raise
+    result = graph.result()
+    in_metres = result.chart.report.units == "m"
+    scores = (
+        {} if result.positions is None else chart_summary.scores(result.points, result.positions, in_metres)
+    )
+    chart_summary.save_plot(args.plot, result.points, result.positions, result.t, in_metres, scores)
+    counts = graph.sink.status()
+    if feed.estimator:
+        counts |= {"soundings": feed.estimator.soundings, "rejected": feed.estimator.rejected}
+    if args.json:
+        print(json.dumps(scores | counts))
+        return
+    if feed.estimator:
+        print("{soundings:,} soundings received, {rejected:,} rejected".format_map(counts))
+    print(
+        "{received:,} vectors, {dropped:,} dropped; {updates} models, the last of {atoms:,} atoms".format_map(
+            counts
+        )
+    )
+    print(result.chart.report)
+    if scores:
+        print(chart_summary.describe_scores(scores))
+    print("saved", ", ".join(filter(None, [args.plot, args.model, args.record])))
+
+
+def transmit(args: Namespace) -> None:
+    graph = feeds.SounderGraph(*_usrp(args, "a"))
+    _run(graph, args.seconds, None, lambda progress: progress.update(graph.source.soundings - progress.n))
+    print(f"sent {graph.source.soundings:,} soundings")
+
+
+def _run(graph: Any, seconds: float | None, total: int | None, show: Callable[[tqdm], object]) -> None:
+    started = time.monotonic()
+    with tqdm(total=total, unit=" samples", delay=1, leave=False, miniters=0) as progress:
+
+        def tick() -> None:
+            show(progress)
+            if seconds and time.monotonic() - started > seconds:
+                graph.stop()
+
+        run_to_end(graph, tick)
+
+
+def _feed(args: Namespace) -> feeds.Feed:
+    if args.radio == "uhd":
+        return feeds.UsrpFeed(*_usrp(args, "relay"))
+    array = _given(
+        rows=args.rows, columns=args.columns, subcarriers=args.subcarriers, bandwidth=args.bandwidth
+    )
+    scene = _given(
+        walk=args.walk, samples=args.samples, snr_db=args.snr, jitter_ns=args.jitter, offset_hz=args.offset
+    )
+    kind = feeds.SoundedWalkFeed if args.sounding else feeds.WalkFeed
+    return kind(feeds.Array(**array), feeds.Scene(**scene, seed=args.seed))
+
+
+def _usrp(args: Namespace, node: str) -> tuple[feeds.Array, Hardware, float, float]:
+    settings = {name: getattr(args, name) for name in (*HARDWARE, "frequency")}
+    profile = load_profile(args.profile or "").changed(node, **settings)
+    array = feeds.Array(1, args.channels or 4, args.subcarriers or 64, args.bandwidth or 8e6)
+    return array, profile.radios[node], profile.frequency, args.rate or 7.0
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

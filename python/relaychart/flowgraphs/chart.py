@@ -1,0 +1,119 @@
+"""A chart learned on the fly: a feed of CSI into csi_sink, whose models go to chart_encoder."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from gnuradio import blocks, gr
+
+from relaychart.blocks import keys
+from relaychart.blocks.base import Block
+from relaychart.blocks.chart_encoder import chart_encoder
+from relaychart.blocks.csi_sink import csi_sink
+from relaychart.blocks.messages import from_time
+from relaychart.chart import Chart
+from relaychart.chart.calibration import load_phases
+from relaychart.errors import UserError
+from relaychart.files.outputs import StrPath
+from relaychart.flowgraphs.chart_feeds import Array, Feed, Scene, SoundedWalkFeed, WalkFeed
+from relaychart.flowgraphs.running import run_to_end
+
+_MOST_AHEAD = 128  # vectors
+_KEPT_VECTORS = 10_000
+_KEPT_VALUES = 1 << 24
+
+
+class ChartRun(NamedTuple):
+    """The last chart of a run, applied to the vectors of that run (to an even sample of a long one)."""
+
+    chart: Chart
+    points: np.ndarray  # [N, dims]
+    positions: np.ndarray | None  # [N, 2] metres; None from a real radio
+    t: np.ndarray  # [N] seconds
+
+
+class _EvenSample(Block):
+    """Keeps every nth vector with its time. n doubles whenever it has too many."""
+
+    def __init__(self, values: int) -> None:
+        super().__init__("even_sample", [(np.complex64, (values,))])
+        self.kept: list[tuple[float, np.ndarray]] = []
+        self._room, self._step = max(2, min(_KEPT_VECTORS, _KEPT_VALUES // values)), 1
+
+    def process(self, vectors: np.ndarray) -> None:
+        for index, time in self.tags(keys.RX_TIME):
+            if (self.offset + index) % self._step == 0:
+                self.kept.append((from_time(time), vectors[index].copy()))
+            if len(self.kept) > self._room:
+                self.kept, self._step = self.kept[::2], 2 * self._step
+
+
+class ChartGraph(gr.top_block):
+    """The parameters after `feed` are those of `csi_sink`."""
+
+    def __init__(
+        self,
+        feed: Feed,
+        model_path: StrPath | None = None,
+        existing: str = "refuse",
+        dims: int = 2,
+        calibration_path: StrPath | None = None,
+        record_path: StrPath | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__("chart")
+        self.feed, self._shape = feed, (feed.array.antennas, feed.array.subcarriers)
+        self._phases = load_phases(calibration_path) if calibration_path else None
+        shared: dict[str, Any] = {"rate": feed.rate, "dims": dims, "calibration_path": calibration_path}
+        self.sink = csi_sink(
+            *self._shape,
+            model_path=model_path,
+            existing=existing,
+            when_busy="drop" if feed.live else "wait",
+            record_path=record_path,
+            seed=seed,
+            **shared,
+        )
+        self.encoder = chart_encoder(*self._shape, model_path=None, **shared)
+        self._latest = blocks.probe_signal_vf(dims)
+        self._sample = _EvenSample(self._shape[0] * self._shape[1])
+        csi = feed.attach(self)  # last, so that no radio opens for a run that would be refused
+        if not feed.live:  # at full speed, the encoder would otherwise finish before the first model is ready
+            csi.set_min_output_buffer(_MOST_AHEAD)
+        self.connect(csi, self.sink)
+        self.connect(csi, self.encoder, self._latest)
+        self.connect(csi, self._sample)
+        self.msg_connect(self.sink, "model", self.encoder, "model")
+
+    def latest_point(self) -> np.ndarray:
+        """The encoder's newest output, [dims]."""
+        return np.array(self._latest.level())
+
+    def result(self) -> ChartRun:
+        """Once the flowgraph has ended."""
+        chart, estimator = self.sink.chart, self.feed.estimator
+        if chart is None or not self._sample.kept:
+            rejected = (
+                f", and {estimator.rejected:,} soundings were too weak or of another format"
+                if estimator
+                else ""
+            )
+            raise UserError(f"too little CSI for a chart: {self.sink.received:,} vectors came{rejected}")
+        t, vectors = map(np.array, zip(*self._sample.kept, strict=True))
+        today = chart if self._phases is None else chart.calibrated(self._phases)
+        return ChartRun(chart, today.encode(vectors.reshape(-1, *self._shape)), self.feed.positions(t), t)
+
+
+def simulate_chart(
+    array: Array | None = None,
+    scene: Scene | None = None,
+    sounding: bool = False,
+    model_path: StrPath | None = None,
+    progress: Callable[[int], object] = lambda vectors: None,
+) -> ChartRun:
+    """Play a walk through the flowgraph at full speed. `progress` gets the number of vectors so far."""
+    scene = scene or Scene()
+    feed = (SoundedWalkFeed if sounding else WalkFeed)(array or Array(), scene)
+    graph = ChartGraph(feed, model_path, seed=scene.seed)
+    run_to_end(graph, lambda: progress(graph.sink.received))
+    return graph.result()

@@ -1,0 +1,143 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from relaychart.chart import Chart
+from relaychart.chart.metrics import score
+from relaychart.cli.main import main
+from relaychart.sim.walk import load_walk, measure
+from support.csi_files import save_dichasus
+
+WALK = load_walk()[:900:3]
+CSI = measure(WALK, 2, 4, 16, rng=np.random.default_rng(0))
+CSI[7] = 0
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Chart.fit(CSI, WALK.t)
+
+
+@pytest.fixture
+def chart(tmp_path, monkeypatch, capsys, model):
+    """Runs `relaychart chart ...` beside walk.npz and its model walk.chart, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+    np.savez("walk.npz", csi=CSI, t=WALK.t, pos=WALK.pos)
+    model.save("walk.chart")
+
+    def run(command, status=0):
+        assert main(["chart", *shlex.split(command)]) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_fit_encode_score_and_plot(chart, tmp_path):
+    assert "300 rows, 1 unusable" in chart("fit walk.npz --out new.chart").out
+    chart("encode new.chart walk.npz --out points.npy")
+    points = np.load("points.npy")
+    np.testing.assert_allclose(points, Chart.load("new.chart").encode(CSI), atol=1e-4)
+    assert np.flatnonzero(np.isnan(points[:, 0])).tolist() == [7]
+    chart("encode new.chart walk.npz --out points.csv")
+    for source in ("new.chart", "points.npy", "points.csv"):
+        scores = json.loads(chart(f"score {source} walk.npz --json").out)
+        assert scores == pytest.approx(score(points, WALK.pos), rel=1e-3) and scores["tw"] > 0.95
+    np.save("bare.npy", CSI)
+    chart("plot new.chart walk.npz")
+    chart("plot new.chart bare.npy --out alone.svg")
+    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+    assert "True positions" not in (tmp_path / "alone.svg").read_text()
+
+
+def test_info(chart):
+    csi, t = CSI.copy(), WALK.t + 100 * (np.arange(300) >= 200)
+    csi[:, :, 3], csi[9] = 1e9, np.nan
+    np.savez("a.npz", csi=csi, t=t, valid_subcarriers=np.arange(16) != 4)
+    facts = json.loads(chart("info a.npz --json").out)
+    assert (facts["rows"], facts["unusable_rows"], facts["dead_subcarriers"]) == (300, 2, [3, 4])
+    assert (facts["times"]["duration_s"], facts["times"]["gaps"]) == (pytest.approx(t[-1]), 1)
+    assert "dead subcarriers  3-4" in chart("info a.npz").out
+
+
+def test_surveyed_points_give_metres(chart, tmp_path):
+    lines = [f"{t:.1f};{x:.2f};{y:.2f}".replace(".", ",") for t, (x, y) in zip(WALK.t, WALK.pos, strict=True)]
+    (tmp_path / "known.csv").write_text("\n".join(["Time (s);X;Y", *lines[::20]]))
+    chart("fit walk.npz --known known.csv --out metres.chart")
+    assert json.loads(chart("score metres.chart walk.npz --json").out)["direct_error_m"] < 3
+
+
+def test_the_model_remembers_order_mask_and_groups(chart):
+    np.savez("fft.npz", csi=np.fft.ifftshift(CSI, axes=-1), t=WALK.t)
+    chart("fit fft.npz --fft-order --ignore 0-1 --groups 0,0,0,0,1,1,1,1 --out fft.chart")
+    chart("fit walk.npz --ignore 8-9 --groups 0,0,0,0,1,1,1,1 --out plain.chart")
+    spoilt = CSI * np.repeat([1, 1j], 4)[:, None]
+    spoilt[:, :, 8:10] = 1e6
+    np.save("spoilt.npy", np.fft.ifftshift(spoilt, axes=-1).T)
+    chart("encode fft.chart spoilt.npy --out points.npy")
+    np.testing.assert_allclose(np.load("points.npy"), Chart.load("plain.chart").encode(CSI), atol=0.05)
+
+
+def test_wide_dichasus_files_are_reduced_and_encoded_row_for_row(chart, tmp_path):
+    order = np.random.default_rng(0).permutation(300)
+    for name, rows in [("a", order[order < 150]), ("b", order[order >= 150])]:
+        part = WALK[rows]
+        csi = measure(part, 1, 4, 512, rng=np.random.default_rng(0))
+        save_dichasus(
+            tmp_path / f"{name}.tfrecords", csi, part.t, np.c_[part.pos, 0 * rows], [1, 2, 3, 4], [0] * 4
+        )
+    assert "reducing 512 subcarriers" in chart("fit a.tfrecords b.tfrecords --out wide.chart").err
+    chart("encode wide.chart b.tfrecords --out points.npy")
+    assert score(np.load("points.npy"), part.pos)["tw"] > 0.95
+
+
+def test_calibration_restores_a_retuned_radio(chart, model):
+    rng = np.random.default_rng(1)
+    turn = np.exp(2j * np.pi * rng.random((8, 1)))
+    for name, phases in [("then", 1), ("now", turn)]:
+        np.save(name, measure(WALK[np.full(40, 50)], 2, 4, 16, rng=rng) * phases)
+    np.save("today.npy", CSI * turn)
+    assert "calibrating" in chart("encode walk.chart today.npy --out points.npy").err
+    chart("calibrate now.npy --reference then.npy --out phases")
+    assert not chart("encode walk.chart today.npy --calibration phases --out points.npy").err
+    assert np.nanmean(np.linalg.norm(np.load("points.npy") - model.encode(CSI), axis=1)) < 0.2
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit walk.npz --out walk.chart", "--overwrite"),
+        ("fit walk.npz --out walk.npz --overwrite", "one of the inputs"),
+        ("fit walk.npz --out no/folder", "no folder"),
+        ("fit bare.npy --out a", "--rate"),
+        ("fit frozen.npz --out a", "never change: give --rate"),
+        ("fit missing.npz --out a", "no file missing.npz"),
+        ("fit walk.npz --out a --ignore 16", "0 to 15"),
+        ("fit walk.npz --out a --groups 0,1", "each antenna"),
+        ("fit walk.npz --out a --keep 17", "cannot reduce"),
+        ("encode walk.npz walk.chart --out p.npy", "walk.npz is not a relaychart chart"),
+        ("encode walk.chart narrow.npy --out p.npy", "wrong shape in narrow.npy"),
+        ("encode walk.chart walk.npz --out bare.npy", "other than points"),
+        ("encode walk.chart walk.npz --out p.txt", ".npy or .csv"),
+        ("score walk.chart bare.npy", "no true positions"),
+        ("score bare.npy walk.npz", "holds no points"),
+    ],
+)
+def test_a_mistake_is_one_line_and_changes_nothing(chart, tmp_path, command, message):
+    np.save("bare.npy", CSI)
+    np.save("narrow.npy", CSI[:, :3])
+    np.savez("frozen.npz", csi=CSI, t=np.ones(300))
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    (line,) = chart(command, status=1).err.splitlines()
+    assert message in line
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_files_need_no_gnu_radio(chart):
+    script = (
+        "import sys; sys.modules['gnuradio'] = None; from relaychart.cli.main import main; sys.exit(main())"
+    )
+    subprocess.run([sys.executable, "-c", script, "chart", "score", "walk.chart", "walk.npz"], check=True)

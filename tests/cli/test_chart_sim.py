@@ -1,0 +1,112 @@
+import json
+
+import numpy as np
+import pytest
+from gnuradio import blocks, gr
+
+from relaychart.blocks.sounding_source import sounding_source
+from relaychart.blocks.walk_channel import walk_channel
+from relaychart.chart import Chart
+from relaychart.chart.sounding_receiver import SoundingReceiver
+from relaychart.cli.main import main
+from relaychart.files.readers import open_csi
+from relaychart.flowgraphs import chart as chart_graph
+from relaychart.flowgraphs.chart_feeds import Array, Scene
+from relaychart.radio import usrp
+
+SMALL = "--rows 2 --columns 2 --samples 400"
+
+
+@pytest.fixture
+def chart_sim(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    # No test may reach a real USRP: looking for one broadcasts on the network.
+    for name in ("open_receiver", "open_transmitter"):
+        monkeypatch.setattr(usrp, name, lambda *args, **kwargs: pytest.fail("a radio was opened"))
+
+    def run(command, status=0):
+        assert main(["chart-sim", *command.split()]) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_soundings_chart_as_well_as_direct_csi(chart_sim, tmp_path):
+    direct, sounded = (json.loads(chart_sim(f"{SMALL} --json {how}").out) for how in ("", "--sounding"))
+    assert direct["received"] == sounded["received"] == sounded["soundings"] == 400
+    assert direct["tw"] > 0.98 and sounded["tw"] > direct["tw"] - 0.01
+    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_model_and_a_recording_are_kept_and_resumed(chart_sim):
+    command = f"{SMALL} --model a.chart --record a"
+    assert "TW" in chart_sim(command).out
+    assert "already exists" in chart_sim(command, status=1).err
+    chart_sim(f"{command} --resume")
+    assert Chart.load("a.chart").report.rows == 800
+    assert np.bincount(open_csi("a").segments).tolist() == [400, 400]
+
+
+def test_a_long_run_is_judged_on_an_even_sample(monkeypatch):
+    monkeypatch.setattr(chart_graph, "_KEPT_VECTORS", 60)
+    run = chart_graph.simulate_chart(Array(2, 2), Scene(samples=200))
+    np.testing.assert_allclose(run.t, np.arange(0, 200, 4) / 7)
+    assert run.points.shape == run.positions.shape == (50, 2)
+
+
+class SimulatedUsrp(gr.hier_block2):
+    def __init__(self, sample_rate, channels):
+        super().__init__("usrp", gr.io_signature(0, 0, 0), gr.io_signature(channels, channels, 8))
+        self.sender = sounding_source(64, sample_rate, count=150, timed=True)
+        self.air = walk_channel(columns=channels, sample_rate=sample_rate)
+        self.connect(self.sender, self.air)
+        for channel in range(channels):
+            self.connect((self.air, channel), (self, channel))
+
+
+def test_the_usrp_receiver_with_a_simulated_radio_in_its_place(chart_sim, monkeypatch):
+    opened = []
+
+    def open_receiver(hardware, frequency, sample_rate, channels):
+        opened.append((hardware.rx_gain, frequency, sample_rate, SimulatedUsrp(sample_rate, channels)))
+        return opened[0][-1]
+
+    monkeypatch.setattr(usrp, "open_receiver", open_receiver)
+    summary = json.loads(
+        chart_sim("--radio uhd --frequency 2.45e9 --channels 2 --rx-gain 30 --model a --json").out
+    )
+    assert opened[0][:3] == (30, 2.45e9, 10e6)
+    assert (summary["soundings"], summary["dropped"], "tw" in summary) == (150, 0, False)
+    assert Chart.load("a").antennas == 2
+
+
+def test_the_usrp_transmitter_sends_what_the_receiver_finds(chart_sim, monkeypatch):
+    class FullSink(gr.hier_block2):
+        def __init__(self):
+            super().__init__("usrp", gr.io_signature(1, 1, 8), gr.io_signature(0, 0, 0))
+            self.kept = blocks.vector_sink_c()
+            self.connect(self, blocks.head(8, 30_000), self.kept)
+
+    sink = FullSink()
+    monkeypatch.setattr(usrp, "open_transmitter", lambda *args, bursts: sink)
+    chart_sim("--radio uhd --transmit --frequency 2.45e9 --rate 1000")
+    found = SoundingReceiver(1, 64).push(np.array([sink.kept.data()]))
+    assert [each.start for each in found] == [0, 10_000, 20_000]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("--frequency 1e9", "needs --radio uhd"),
+        ("--radio uhd --snr 3", "simulated radio only"),
+        ("--radio uhd --frequency 1e9", "--model FILE or --record"),
+        ("--radio uhd --frequency 1e9 --model no/folder", "no folder"),
+        ("--resume", "needs --model"),
+        ("--walk nowhere", "no walk nowhere"),
+        ("--snr nan", "must be a number"),
+        ("--sounding --subcarriers 2", "4 to 1024"),
+        ("--sounding --rows 1 --samples 20 --snr -30", "too little CSI"),
+    ],
+)
+def test_a_mistake_is_named(chart_sim, command, message):
+    assert message in chart_sim(command, status=1).err.splitlines()[-1]
