@@ -6,7 +6,7 @@ flags: [python]
 parameters:
 - id: node
   label: Node
-  dtype: enum
+  dtype: raw
   default: "'a'"
   options: ["'a'", "'b'"]
   option_labels: [A, B]
@@ -66,6 +66,7 @@ outputs:
   optional: true
 
 asserts:
+- ${ node in ('a', 'b') }
 - ${ test_seed is None or not (send_path or receive_path) }
 - ${ seed is None or seed >= 0 }
 

@@ -6,32 +6,32 @@ flags: [python]
 parameters:
 - id: radio
   label: Radio
-  dtype: enum
+  dtype: raw
   default: "'sim'"
   options: ["'sim'", "'uhd'", "'recording'"]
   option_labels: [Simulated, USRP, Recording]
 - id: node
   label: Node
-  dtype: enum
+  dtype: raw
   default: "'a'"
   options: ["'a'", "'b'", "'relay'"]
   option_labels: [A, B, Relay]
-  hide: ${ 'all' if 'recording' in str(radio) else 'none' }
+  hide: ${ 'all' if radio == 'recording' else 'none' }
 - id: profile
   label: Profile File
   dtype: file_open
   default: ''
-  hide: ${ 'none' if 'uhd' in str(radio) else 'all' }
+  hide: ${ 'none' if radio == 'uhd' else 'all' }
 - id: frequency
   label: Frequency (Hz)
   dtype: real
   default: '0'
-  hide: ${ 'none' if 'uhd' in str(radio) else 'all' }
+  hide: ${ 'none' if radio == 'uhd' else 'all' }
 - id: air
   label: Simulated Air
   dtype: raw
   default: None
-  hide: ${ 'none' if 'sim' in str(radio) else 'all' }
+  hide: ${ 'none' if radio == 'sim' else 'all' }
 
 inputs:
 - domain: stream
@@ -43,6 +43,7 @@ outputs:
   optional: true
 
 asserts:
+- ${ radio in ('sim', 'uhd', 'recording') and node in ('a', 'b', 'relay') }
 - ${ frequency == 0 or 1e6 <= frequency <= 1e11 }
 
 templates:

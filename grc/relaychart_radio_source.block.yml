@@ -6,45 +6,46 @@ flags: [python, throttle]
 parameters:
 - id: radio
   label: Radio
-  dtype: enum
+  dtype: raw
   default: "'sim'"
   options: ["'sim'", "'uhd'", "'recording'"]
   option_labels: [Simulated, USRP, Recording]
 - id: node
   label: Node
-  dtype: enum
+  dtype: raw
   default: "'a'"
   options: ["'a'", "'b'", "'relay'"]
   option_labels: [A, B, Relay]
-  hide: ${ 'all' if 'recording' in str(radio) else 'none' }
+  hide: ${ 'all' if radio == 'recording' else 'none' }
 - id: profile
   label: Profile File
   dtype: file_open
   default: ''
-  hide: ${ 'none' if 'uhd' in str(radio) else 'all' }
+  hide: ${ 'none' if radio == 'uhd' else 'all' }
 - id: frequency
   label: Frequency (Hz)
   dtype: real
   default: '0'
-  hide: ${ 'none' if 'uhd' in str(radio) else 'all' }
+  hide: ${ 'none' if radio == 'uhd' else 'all' }
 - id: air
   label: Simulated Air
   dtype: raw
   default: None
-  hide: ${ 'none' if 'sim' in str(radio) else 'all' }
+  hide: ${ 'none' if radio == 'sim' else 'all' }
 - id: recording
   label: Recording
   dtype: file_open
   default: ''
-  hide: ${ 'none' if 'recording' in str(radio) else 'all' }
+  hide: ${ 'none' if radio == 'recording' else 'all' }
 
 outputs:
 - domain: stream
   dtype: complex
 
 asserts:
+- ${ radio in ('sim', 'uhd', 'recording') and node in ('a', 'b', 'relay') }
 - ${ frequency == 0 or 1e6 <= frequency <= 1e11 }
-- ${ 'recording' not in str(radio) or len(recording) > 0 }
+- ${ radio != 'recording' or len(recording) > 0 }
 
 templates:
   imports: import relaychart.radio
@@ -57,7 +58,7 @@ documentation: |-
     None.
 
   Output:
-    Complex samples at twice the symbol rate, with UHD's rx_time and rx_rate tags at the start and rx_time after each overflow. A simulated radio runs as fast as the nodes can follow; add a Throttle to watch it in real time.
+    Complex samples at twice the symbol rate, with UHD's rx_time and rx_rate tags at the start and rx_time after each overflow. It needs no Throttle.
 
   Parameters:
     Radio: which kind. Use the same for the node's Radio Sink.

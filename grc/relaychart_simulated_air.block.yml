@@ -44,6 +44,12 @@ parameters:
   dtype: int
   default: '0'
   hide: part
+- id: real_time
+  label: Real Time
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
 
 value: ${ 'air' }
 
@@ -57,7 +63,7 @@ asserts:
 
 templates:
   imports: import relaychart.radio
-  var_make: self.${id} = ${id} = relaychart.radio.simulated_air(profile=${profile}, snr_db=${snr_db}, imbalance_db=${imbalance_db}, ppm=${ppm}, host_latency=${host_latency}, loss=${loss}, late=${late}, overflows=${overflows}, seed=${seed})
+  var_make: self.${id} = ${id} = relaychart.radio.simulated_air(profile=${profile}, snr_db=${snr_db}, imbalance_db=${imbalance_db}, ppm=${ppm}, host_latency=${host_latency}, loss=${loss}, late=${late}, overflows=${overflows}, seed=${seed}, real_time=${real_time})
   callbacks:
   - set_snr_db(${snr_db})
   - set_loss(${loss})
@@ -81,5 +87,6 @@ documentation: |-
     Bursts Late (share): from 0 to 1.
     Overflows (1/s): at each radio; each loses 1 to 20 ms.
     Seed: draws the radios, the paths and the noise.
+    Real Time: run no faster than the wall clock, to watch it. Results are the same.
 
 file_format: 1

@@ -24,12 +24,10 @@ def to_time_tag(time: DeviceTime) -> Pmt:
 
 def from_time_tag(value: Pmt) -> DeviceTime:
     """Keeps the two parts: one float is too coarse for samples on a clock that counts from 1970."""
-    time = pmt.to_python(value) if pmt.is_tuple(value) else ()
-    if len(time) != 2 or not isinstance(time[0], int) or not isinstance(time[1], float):
-        raise UserError(f"a time tag must be a tuple of whole and fractional seconds, not {value}")
-    if not math.isfinite(time[1]):
-        raise UserError(f"a time tag must be finite, not {value}")
-    return time
+    match pmt.to_python(value):
+        case (int(whole), float(fraction)) if math.isfinite(fraction):
+            return whole, fraction
+    raise UserError(f"a time tag must be a tuple of whole and fractional seconds, not {value}")
 
 
 def split_at_times(block: Block, samples: np.ndarray) -> list[tuple[np.ndarray, DeviceTime | None]]:
@@ -45,6 +43,7 @@ class StationBlock(Block):
     def __init__(self, name: str, station: Station) -> None:
         super().__init__(name, [np.complex64], [np.complex64])
         self.station = station
+        self._state = "starting"
         station.listeners.append(self._publish_status)
         self.listen("async_msgs", self._count_events)
         self.offer("status")
@@ -67,7 +66,13 @@ class StationBlock(Block):
         """The running counts that go into each `status` message."""
         return {total: self.station.counts[total] for total in _TOTALS}
 
+    def status_line(self) -> str:
+        """The latest state and the totals that aren't zero, as text for a label."""
+        totals = [f"{name.replace('_', ' ')} {count}" for name, count in self.totals().items() if count]
+        return ", ".join([self._state, *totals])
+
     def _publish_status(self, report: Report) -> None:
+        self._state = report["state"]
         self.publish("status", report | self.totals())
 
     def _count_events(self, message: Pmt) -> None:

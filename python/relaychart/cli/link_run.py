@@ -24,6 +24,7 @@ from relaychart.link.diagnosis import Watchdog
 from relaychart.link.layout import NODES
 from relaychart.link.profile import Profile, load_profile
 from relaychart.link.reports import CsvLog, Probe, Tally
+from relaychart.link.simulation import node_seed
 from relaychart.link.waveform import SPS
 from relaychart.radio import simulated_air
 from relaychart.radio.recorded import recording_source
@@ -63,7 +64,9 @@ class _Run:
         air = None
         if self._radio == "sim":
             given = {field: getattr(args, name) for name, field, _ in SIMULATION}
-            air = simulated_air(profile, args.seed, **{key: x for key, x in given.items() if x is not None})
+            air = simulated_air(
+                profile, seed=args.seed, **{key: x for key, x in given.items() if x is not None}
+            )
         # Everything that can be refused is, before a radio opens.
         if args.out:
             Path(args.out).mkdir(parents=True, exist_ok=True)
@@ -81,7 +84,8 @@ class _Run:
             node.station.listeners.append(self._tallies[name])
         self._ends = [node for node in nodes.values() if isinstance(node, end_node) and args.out]
         timeout = args.timeout or _TIMEOUT_SECONDS[args.radio]
-        self._watchdogs = [Watchdog(end.station, end.transfer, timeout) for end in self._ends]
+        relay = nodes["relay"].station if air else None
+        self._watchdogs = [Watchdog(end.station, end.transfer, timeout, relay) for end in self._ends]
         self._limit = args.seconds or (_INSTRUMENT_SECONDS if air and not self._ends else math.inf)
         self._settled_at = math.inf
         self._wall_seconds = 0.0
@@ -114,7 +118,7 @@ class _Run:
     def _node(self, name: str, profile: Profile) -> StationBlock:
         args = self._args
         test_seed = args.seed if args.test else None
-        seed = None if self._radio == "uhd" else len(NODES) * (args.seed + 1) + NODES.index(name)
+        seed = None if self._radio == "uhd" else node_seed(args.seed, name)
         if name == "relay":
             existing = "resume" if args.resume else self._existing
             return relay_node(profile, self._demapper, args.model or "", existing, test_seed, seed)

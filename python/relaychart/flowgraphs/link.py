@@ -61,5 +61,5 @@ class LinkGraph(gr.top_block):
                         break
             finally:
                 self.stop()
-            ended.result()
+                ended.result()  # a failure to save must show even after Ctrl-C
         on_poll()

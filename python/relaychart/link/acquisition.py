@@ -14,7 +14,7 @@ MAX_OFFSET = 1 / 16  # cycles a symbol
 # Half a preamble's frequency resolution apart, so that the worst offset loses under 1 dB.
 _OFFSETS = np.arange(-MAX_OFFSET, MAX_OFFSET + 1e-9, 0.5 / PREAMBLE)
 # The share of the received energy that the preamble must explain. A real one at -5 dB SNR does. Noise
-# does so once in 1e16 trials, and another node's data once in 1e8.
+# does so at one delay and offset in 2e8, and BPSK data at one delay in 4e4; checks further on catch those.
 THRESHOLD = 0.14
 MARGIN = (TAIL + 1) * SPS  # samples needed beyond a burst's first and last symbol
 _FINE_DELAYS = np.linspace(-1, 1, 17)  # samples

@@ -4,13 +4,20 @@ from collections import Counter
 
 from relaychart.errors import UserError
 from relaychart.link.end_station import EndStation
+from relaychart.link.station import Station
 from relaychart.link.transfer import Transfer
 
 
 class Watchdog:
-    """`check` raises once nothing has got through for `timeout` seconds on the caller's clock."""
+    """`check` raises once nothing has got through for `timeout` seconds on the caller's clock.
 
-    def __init__(self, station: EndStation, transfer: Transfer, timeout: float) -> None:
+    Where the `relay` runs in the same process, what it has counted helps too.
+    """
+
+    def __init__(
+        self, station: EndStation, transfer: Transfer, timeout: float, relay: Station | None = None
+    ) -> None:
+        self._relay_counts = relay.counts if relay else Counter()
         self._station, self._transfer, self._timeout = station, transfer, timeout
         self._progress: int | None = None
 
@@ -21,6 +28,10 @@ class Watchdog:
             self._counts, self._seconds = Counter(dict(station.counts)), station.seconds
         elif now - self._since > self._timeout:
             cause = likely_cause(station, Counter(dict(station.counts)) - self._counts)
+            if self._relay_counts["late"] > self._relay_counts["sent"] / 2:
+                cause = f"the relay's bursts reach its radio late; raise lead from {station.profile.lead:g} s"
+            elif self._relay_counts["clipped"] > self._relay_counts["slots"] / 2:
+                cause = "the relay's receiver is clipping; lower its rx_gain or add attenuation"
             if station.seconds == self._seconds:
                 cause = "its radio delivers no samples; check the cable to the host and UHD's messages"
             raise UserError(f"node {station.source} got nothing through for {self._timeout:g} s: {cause}")

@@ -119,8 +119,10 @@ class EndStation(Station):
         self._clock.add_beacon(relay_time, own_time)
         cycle = self._cycle - beacon.lag
         sent = self._sent.get(cycle)
-        if sent and self.source in beacon.delay:
+        if sent and abs(beacon.delay.get(self.source, math.inf)) <= layout.RANGING_REACH + 1:
             self._clock.add_report(sent.relay_time, sent.own_time, beacon.delay[self.source] * SPS)
+        elif sent:
+            self._clock.add_miss()
         self.count(heard_self=self.source in beacon.delay, heard_other=self.other in beacon.delay)
 
         state = "linked" if beacon.go and self._clock.ranged else "ranging"

@@ -64,7 +64,10 @@ def unseal(source: str, cycle: int, frame: bytes) -> bytes | None:
 
 
 def is_sum_of(sources: Sequence[str], cycle: int, frame: bytes) -> bool:
-    """Whether `frame` is the XOR of one frame from each of `sources` (one or both), sent in `cycle`."""
+    """Whether `frame` is the XOR of one frame from each of `sources` (one or both), sent in one cycle.
+
+    Two equal cycle numbers cancel, so only a lone frame is held to `cycle`.
+    """
     # CRC-32 is affine, so two frames together fail the plain check, while three pass it. Adding a blank
     # frame from the second source removes its whitener and cycle number as well.
     first, *others = sources

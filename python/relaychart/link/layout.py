@@ -49,8 +49,7 @@ def _signs(name: str, count: int) -> np.ndarray:
 PREAMBLES = {node: _signs(f"preamble {node}", PREAMBLE) for node in NODES}
 # [blocks, 2]. B's pairs are orthogonal to the others', and random signs keep the spectrum free of lines.
 PILOTS = {
-    node: _signs(f"pilots {node}", FRAME_BLOCKS)[:, None] * np.float32([1, -1 if node == "b" else 1])
-    for node in NODES
+    node: _signs(f"pilots {node}", FRAME_BLOCKS)[:, None] * bpsk(np.array([0, node == "b"])) for node in NODES
 }
 
 

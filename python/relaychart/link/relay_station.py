@@ -55,10 +55,9 @@ class RelayStation(Station):
         self._last_heard.update(dict.fromkeys(slot.arrivals, cycle))
         self._balance.add({source: each.level_db for source, each in slot.arrivals.items()}, slot.ranging)
         self._broadcast(slot, cycle)
-        self.receiver.learn_from(slot)
         if window:
-            report = self._report(slot, cycle) | {"clipped": window.clipped}
-            self.tell(report | {"work_seconds": time.perf_counter() - began})
+            latency = time.perf_counter() - began
+            self.tell(self._report(slot, cycle) | {"clipped": window.clipped, "latency": latency})
 
     def _broadcast(self, slot: uplink.Slot, cycle: int) -> None:
         beacon = Beacon(

@@ -13,6 +13,7 @@ from relaychart.link.station import CYCLE_SAMPLES
 
 _MEMORY = 24  # measurements; short enough to follow an oscillator that is warming up
 _STEP = 2.0  # samples: a measurement this far from the others means that something changed
+_MISSES = 8  # bursts in a row
 MAX_BACK_OFF_DB = 30.0
 
 
@@ -26,7 +27,7 @@ class RelayClock:
     def __init__(self, own_time: float) -> None:
         self._beacons = deque([(0.0, own_time)], maxlen=_MEMORY)
         self._ideal_bursts: deque[tuple[float, float]] = deque(maxlen=_MEMORY)
-        self._intercept = own_time
+        self._intercept, self._misses = own_time, 0
         self.rate = 1.0  # own samples in one of the relay's
         self.advance = 0.0  # samples by which to send early: four radio latencies and the round trip
 
@@ -54,9 +55,16 @@ class RelayClock:
             self.rate = float(centred @ (own - own.mean()) / (centred @ centred))
         self._intercept = float(own.mean() - self.rate * relay.mean())
 
+    def add_miss(self) -> None:
+        """The relay didn't hear a burst. If that goes on, a false report may have steered it out of reach."""
+        self._misses += 1
+        if self._misses > _MISSES:
+            self._ideal_bursts.clear()
+            self.advance = 0.0
+
     def add_report(self, relay_time: float, sent_at: float, late: float) -> None:
         """The burst meant for `relay_time`, sent at own time `sent_at`, arrived `late` samples late."""
-        ideal = sent_at - late
+        ideal, self._misses = sent_at - late, 0
         if abs(ideal - self.send_at(relay_time)) > _STEP:
             self._ideal_bursts.clear()
         self._ideal_bursts.append((relay_time, ideal))

@@ -82,12 +82,10 @@ class UplinkReceiver:
             self.learner.remember(pilots_of(x).ravel(), Channel(gain_a, gain_b, found.noise), *bits)
             if slot.codeword is not None:
                 self.learner.remember_xor(data, channel, slot.codeword)
-        return slot
-
-    def learn_from(self, slot: Slot) -> None:
-        """Train on what `receive` kept. It is a step of its own so that the broadcast needn't wait."""
-        if self.learner and slot.llr is not None and len(slot.arrivals) == 2:
+            else:
+                self.learner.remember_unlabelled(data, channel)
             self.learner.train()
+        return slot
 
     def uncoded_errors(self, slot: Slot, cycle: int, seed: int) -> int:
         """Wrong hard decisions in a slot whose sources are in test mode with this seed."""

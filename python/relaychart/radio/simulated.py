@@ -20,16 +20,18 @@ from relaychart.blocks.station import AIR_STEP, BURST_LENGTH, from_time_tag, to_
 from relaychart.errors import UserError
 from relaychart.link.profile import ProfileLike, load_profile
 from relaychart.link.simulation import make_air
-from relaychart.sim.air import Conditions
+from relaychart.sim.air import STEP, Conditions
 from relaychart.sim.air_radio import Chunk, DeviceTime
 
 _WAIT_SECONDS = 0.05  # a source must return now and then, or its flowgraph couldn't stop
 _FIRST_ANSWER_SECONDS = 60.0
+_CATCH_UP_SECONDS = 0.1  # in real time: a step that ends a slot takes longer than the others
 
 
 class simulated_air:
     """What the simulated radios of one flowgraph share. `sim.air.Conditions` explains the settings.
 
+    It runs as fast as the nodes can follow or, with `real_time`, no faster than the wall clock.
     The flowgraph ends once `until()` is true. That is asked between steps, while every node is idle.
     """
 
@@ -44,10 +46,13 @@ class simulated_air:
         late: float = 0.0,
         overflows: float = 0.0,
         seed: int = 0,
+        real_time: bool = False,
     ) -> None:
         conditions = Conditions(snr_db, imbalance_db, ppm, host_latency, loss, late, overflows)
-        self.air = make_air(load_profile(profile), conditions, np.random.default_rng(seed))
+        self.air = make_air(load_profile(profile), conditions, seed)
         self.until: Callable[[], bool] = lambda: False
+        self._pace = STEP if real_time else 0.0
+        self._next_step_at = 0.0
         self._changed = threading.Condition()
         self._running: dict[tuple[str, str], bool] = {}  # by node and "source" or "sink"
         self._chunks: dict[str, Chunk] = {}  # rendered, and not yet taken by their source
@@ -102,6 +107,10 @@ class simulated_air:
                 self._changed.notify()
 
     def _step(self) -> None:
+        now = time.monotonic()
+        if now < self._next_step_at:
+            time.sleep(self._next_step_at - now)
+        self._next_step_at = max(self._next_step_at + self._pace, now - _CATCH_UP_SECONDS)
         self._ended = self.until()
         if not self._ended:
             received = self.air.advance()

@@ -27,7 +27,7 @@ class Conditions:
     late: float = 0.0  # share of the bursts that reach their radio late
     overflows: float = 0.0  # a second, at each radio
     underflow: float = 0.0  # share of the bursts that run dry part-way
-    level_db: float = -26.0  # dBFS at which a signal of `snr_db` is received
+    level_db: float = -26.0  # dBFS of a signal of `snr_db`, or of the noise if that is stronger
     linewidth: float = 1.0  # Hz of phase noise, for each oscillator
     echo_db: float = -12.0
     echo_delay: float = 0.4e-6  # seconds
@@ -101,7 +101,7 @@ class Air:
                 self._radiate(name, start, samples)
             bursts.clear()
         self.steps += 1
-        noise = self._oversampling * 10 ** ((self.conditions.level_db - self.conditions.snr_db) / 10)
+        noise = self._oversampling * 10 ** ((self.conditions.level_db - max(self.conditions.snr_db, 0)) / 10)
         chunks = {}
         for name, radio in self.radios.items():
             if self._rng.random() < self.conditions.overflows * STEP:
@@ -135,4 +135,4 @@ class Air:
     def _level_db(self, sender: str, receiver: str) -> float:
         imbalance = self.conditions.imbalance_db
         stronger = receiver == "relay" and sender == ("a" if imbalance > 0 else "b")
-        return self.conditions.level_db + stronger * abs(imbalance)
+        return self.conditions.level_db + min(self.conditions.snr_db, 0) + stronger * abs(imbalance)

@@ -1,0 +1,97 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+import sigmf
+
+from relaychart.cli.main import main
+from support.link import random_bytes
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("A").write_bytes(random_bytes(12_000))
+    Path("B").write_bytes(random_bytes(5000))
+
+
+@pytest.fixture
+def link(capsys):
+    def run(arguments, status=0):
+        assert main(["link", *arguments.split()]) == status
+        captured = capsys.readouterr()
+        return captured.err.splitlines()[-1] if status else captured.out
+
+    return run
+
+
+def test_two_files_cross_and_are_not_overwritten_unasked(link):
+    summary = json.loads(link("--send-a A --send-b B --out new/dir --snr 8 --loss 0.1 --json"))
+    assert Path("new/dir/at_b.bin").read_bytes() == Path("A").read_bytes()
+    assert Path("new/dir/at_a.bin").read_bytes() == Path("B").read_bytes()
+    assert summary["goodput_bps"] == pytest.approx(8 * 17_000 / summary["air_seconds"])
+    assert summary["nodes"]["a"]["retransmissions"] > 0
+    assert summary["nodes"]["relay"]["hears"]["b"]["snr_db"] == pytest.approx(8, abs=0.5)
+    assert "at_a.bin already exists" in link("--send-a B --out new/dir", 1)
+    assert "goodput" in link("--send-a B --out new/dir --overwrite --demapper map")
+    assert Path("new/dir/at_b.bin").read_bytes() == Path("B").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [("--snr -20 --timeout 1", "doesn't hear the relay"), ("--seconds 1.3", "not complete")],
+)
+def test_an_unfinished_exchange_fails_and_leaves_no_file(link, arguments, cause):
+    assert cause in link(f"--send-a A --send-b B --out out --demapper map {arguments}", 1)
+    assert list(Path("out").iterdir()) == []
+
+
+def test_the_probe_shows_the_imbalance_and_then_its_cure(link):
+    lines = [line.split() for line in link("--probe --imbalance 9 --seconds 1.7 --demapper map").splitlines()]
+    levels = {(line[-1], line[1]): float(line[2]) for line in lines if line[-1] in ("ranging", "good")}
+    assert levels["ranging", "a"] - levels["ranging", "b"] == pytest.approx(9, abs=1)
+    assert levels["good", "a"] == pytest.approx(levels["good", "b"], abs=0.5)
+
+
+def test_a_recording_replays_to_the_same_errors_with_its_gaps(link):
+    live = "--test --snr 5 --seconds 2 --overflows 2 --record air --csv live.csv --demapper map --json"
+    summary = json.loads(link(live))
+    recording = sigmf.sigmffile.fromfile("air")
+    recording.validate()
+    assert len(recording.get_captures()) == summary["nodes"]["relay"]["overflows"] + 1 > 1
+    rows = list(csv.DictReader(Path("live.csv").read_text().splitlines()))
+    assert sum(int(row["errors"] or 0) for row in rows) == summary["uncoded"]["errors"] > 100
+
+    link("--replay air.sigmf-meta --test --demapper map --csv replay.csv")
+    assert Path("replay.csv").read_text() == Path("live.csv").read_text()
+    errors = [
+        each["uncoded"]["errors"]
+        for each in json.loads(link("--replay air --test --demapper ann distance --json"))
+    ]
+    assert errors == pytest.approx([summary["uncoded"]["errors"]] * 2, rel=0.1)
+    assert "already exists" in link(live, 1)
+    assert "already exists" in link("--record air", 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("", "name a file"),
+        ("--send-a A", "--out DIR"),
+        ("--send-a C --out out", "no such file"),
+        ("--send-a A --out B", "B"),
+        ("--probe --loss 10", "loss must be from 0 to 1"),
+        ("--probe --tx-gain 0", "needs --radio uhd"),
+        ("--probe --frequency 915", "in Hz"),
+        ("--probe --profile none.ini", "none.ini"),
+        ("--test --send-a A --out out", "carry no files"),
+        ("--test --demapper ann map", "only --replay"),
+        ("--replay none", "none.sigmf-meta"),
+        ("--radio uhd", "add --node"),
+        ("--radio uhd --node a --snr 3", "simulated radio only"),
+        ("--radio uhd --node b --send-a A --out out", "sends --send-b"),
+    ],
+)
+def test_a_mistake_is_one_line_that_names_it(link, arguments, cause):
+    assert cause in link(arguments, 1)

@@ -1,0 +1,117 @@
+from collections import deque
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from relaychart.errors import UserError
+from relaychart.link import transfer
+from relaychart.link.arq import SEGMENT_BYTES
+from relaychart.link.transfer import Transfer
+from support.link import random_bytes
+
+
+class Wire:
+    """Two transfers whose bodies take `delay` cycles to cross, and may be lost."""
+
+    def __init__(self, a, b, delay=4, loss=0.0, seed=0):
+        self.ends, self.loss, self.rng = [a, b], loss, np.random.default_rng(seed)
+        self.under_way = deque([(None, None)] * delay)
+
+    def run(self, cycles, until=lambda: False):
+        for cycle in range(cycles):
+            if until():
+                return cycle
+            self.under_way.append([end.next_body(cycle) for end in reversed(self.ends)])
+            for end, body in zip(self.ends, self.under_way.popleft(), strict=True):
+                if body and self.rng.random() >= self.loss:
+                    end.receive(body)
+        return cycles
+
+    def settle(self):
+        return self.run(5000, lambda: all(end.settled for end in self.ends))
+
+
+def end(seed, *paths):
+    return Transfer(np.random.default_rng(seed), *paths)
+
+
+@given(st.lists(st.integers(0, 3000), max_size=30), st.integers(0, 40), st.floats(0, 0.6))
+def test_pdus_arrive_whole_once_and_in_order(sizes, delay, loss):
+    a, b, got = end(1), end(2), []
+    b.on_pdu = got.append
+    pdus = [random_bytes(size, index) for index, size in enumerate(sizes)]
+    for pdu in pdus:
+        a.send(pdu)
+    Wire(a, b, delay, loss).run(5000, lambda: a.settled and a.sent_bytes == sum(sizes))
+    assert got == pdus
+
+
+def test_only_lost_frames_are_sent_again(tmp_path):
+    (tmp_path / "in").write_bytes(random_bytes(1000 * SEGMENT_BYTES))
+    a, b = end(1, tmp_path / "in"), end(2, "", tmp_path / "out")
+    assert Wire(a, b, loss=0.1).settle() < 1000 / 0.9 + 40
+    assert 70 < a.retransmissions < 150
+    assert (tmp_path / "out").read_bytes() == (tmp_path / "in").read_bytes()
+
+
+def test_sequence_numbers_wrap():
+    a, b, got = end(1), end(2), []
+    b.on_pdu = got.append
+    pdus = [random_bytes(transfer.MAX_PDU_BYTES, seed) for seed in range(31)]
+    for pdu in pdus:
+        a.send(pdu)
+    assert 2**16 < Wire(a, b, 1, 0.01).run(80_000, lambda: len(got) == len(pdus)) < 70_000
+    assert got == pdus
+
+
+@pytest.mark.parametrize("restarted", [0, 1])
+def test_a_restart_of_either_end_starts_the_file_again(tmp_path, restarted):
+    (tmp_path / "in").write_bytes(random_bytes(60_000))
+    paths = [(tmp_path / "in",), ("", tmp_path / "out")]
+    wire = Wire(end(1, *paths[0]), end(2, *paths[1]), loss=0.2)
+    wire.run(80)
+    assert wire.ends[1].received_bytes > 0
+    assert not (tmp_path / "out").exists()
+    wire.ends[restarted].close()
+    wire.ends[restarted] = end(3, *paths[restarted])
+    wire.settle()
+    assert (tmp_path / "out").read_bytes() == (tmp_path / "in").read_bytes()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
+
+
+def test_a_file_with_nowhere_to_go_comes_out_as_pdus(tmp_path):
+    (tmp_path / "in").write_bytes(random_bytes(40_000))
+    a, b, got = end(1, tmp_path / "in"), end(2), []
+    b.on_pdu = got.append
+    Wire(a, b).settle()
+    assert b"".join(got) == (tmp_path / "in").read_bytes()
+
+
+def test_damage_that_passed_the_crc_is_never_saved(tmp_path):
+    (tmp_path / "in").write_bytes(bytes(2000))
+    a, b = end(1, tmp_path / "in"), end(2, "", tmp_path / "out")
+    b.receive(a.next_body(0)[:-1] + b"x")
+    with pytest.raises(UserError, match="wrong SHA-256"):
+        Wire(a, b).settle()
+    b.close()
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_bad_paths_and_sizes_are_refused_at_once(tmp_path, monkeypatch):
+    (tmp_path / "old").write_bytes(b"old")
+    for paths, cause in [
+        ((tmp_path / "none",), "no such file"),
+        ((tmp_path,), "not a readable file"),
+        (("", tmp_path / "old"), "already exists"),
+    ]:
+        with pytest.raises(UserError, match=cause):
+            end(1, *paths)
+    with pytest.raises(UserError, match="over the limit"):
+        end(1).send(bytes(transfer.MAX_PDU_BYTES + 1))
+    monkeypatch.setattr(transfer, "MAX_QUEUED_BYTES", 1000)
+    full = end(1)
+    with pytest.raises(UserError, match="faster than the link"):
+        for _ in range(100):
+            full.send(b"")

@@ -1,0 +1,99 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from relaychart.errors import UserError
+from relaychart.sim.air import RADIOS, Air, Conditions
+from relaychart.sim.air_path import carrier, resample
+from relaychart.sim.air_radio import from_device_time, to_device_time
+
+RATE = 500e3
+IDEAL = {"carrier_ppm": 0, "clock_ppm": 0, "power_on": 0, "first_sample": 0, "grid": 0, "rx_gain_db": 0}
+IDEAL |= {"tx_latency": 0, "rx_latency": 0, "lo_leakage": 0, "dc_offset": 0}
+BURST = np.full(10_000, 0.5, np.complex64)
+
+
+def air_with(a=None, relay=None, **conditions):
+    flaws = dict.fromkeys(RADIOS, IDEAL) | {"a": IDEAL | (a or {}), "relay": IDEAL | (relay or {})}
+    quiet = Conditions(snr_db=100, imbalance_db=0, echo_db=-200, linewidth=0, flaws=flaws)
+    return Air(replace(quiet, **conditions), RATE, 1e9, 0.5, 2, np.random.default_rng(0))
+
+
+def heard(air, name="relay", steps=12):
+    return np.concatenate([air.advance()[name].samples for _ in range(steps)])
+
+
+def from_a(air, time=(0, 0.05), burst=BURST):
+    assert air.transmit("a", time, burst) == "burst_ack"
+    return heard(air)
+
+
+@pytest.mark.parametrize("stretch", [0, 5e-6, -2e-4])
+def test_resampling_agrees_with_the_continuous_signal(stretch):
+    def signal(time):
+        return np.exp(-(((time - 9000) / 3000) ** 2) + 2j * time)
+
+    first, samples = resample(signal(np.arange(18_000)).astype(np.complex64), 100.3, stretch, 0, 0)
+    assert np.abs(samples - signal((first + np.arange(len(samples)) - 100.3) / (1 + stretch))).max() < 2e-3
+
+
+def test_phase_noise_has_its_linewidth():
+    wave = carrier(400_000, 0.01, 1e-5, np.random.default_rng(0)) * np.exp(
+        -0.02j * np.pi * np.arange(400_000)
+    )
+    assert np.var(np.angle(wave[160:] * wave[:-160].conj())) == pytest.approx(2 * np.pi * 1e-5 * 160, rel=0.1)
+
+
+def test_levels_noise_and_carrier_offset_are_as_asked():
+    samples = from_a(air_with({"carrier_ppm": 2}, snr_db=10, imbalance_db=7))
+    burst = samples[25_100:34_900]
+    assert np.argmax(np.abs(np.fft.fft(burst, 50_000))) * 10 == 2000
+    noise = np.var(samples[:20_000])
+    assert 10 * np.log10((np.mean(np.abs(burst) ** 2) - noise) / (noise / 2)) == pytest.approx(17, abs=0.2)
+
+
+def test_a_radio_rounds_times_to_its_grid_and_hides_its_latency():
+    def onset(samples):
+        return np.argmax(np.abs(samples) > 0.025)
+
+    plain = from_a(air_with())
+    assert np.array_equal(from_a(air_with(), (0, 0.05 + 0.4 / RATE)), plain)
+    assert onset(from_a(air_with(), (0, 0.05 + 0.6 / RATE))) == onset(plain) + 1
+    assert onset(from_a(air_with({"tx_latency": 30}, {"rx_latency": 12}))) == onset(plain) + 42
+    assert onset(from_a(air_with(relay={"clock_ppm": 80}))) == onset(plain) + 2
+
+
+def test_a_burst_inside_the_host_latency_or_over_another_is_late():
+    air = air_with()
+    events = [air.transmit("a", (0, time), BURST) for time in (0.029, 0.031, 0.04)]
+    assert events == ["time_error", "burst_ack", "time_error"]
+
+
+def test_converters_clip_and_a_sending_radio_is_deaf():
+    assert np.abs(from_a(air_with(level_db=20)).view(np.float32)).max() == 1
+    air = air_with()
+    air.transmit("relay", (0, 0.05), BURST * 0.1)
+    assert np.array_equal(from_a(air)[25_000:35_000], BURST * 0.1)
+
+
+def test_an_overflow_loses_samples_and_gives_the_time_again():
+    air = air_with(relay={"first_sample": 10**6, "grid": 0.25})
+    first, second = air.advance()["relay"], air.advance()["relay"]
+    air.radios["relay"].overflow(1234)
+    third = air.advance()["relay"]
+    assert (from_device_time(first.time, RATE), second.time) == ((10**6, pytest.approx(0.25)), None)
+    assert (from_device_time(third.time, RATE)[0], len(third.samples)) == (10**6 + 11_234, 5000 - 1234)
+
+
+def test_times_stay_exact_on_a_clock_that_counts_from_1970():
+    assert from_device_time(to_device_time(9 * 10**14 + 1, RATE, 0.3), RATE) == (
+        9 * 10**14 + 1,
+        pytest.approx(0.3),
+    )
+
+
+@pytest.mark.parametrize("wrong", [{"loss": 10}, {"snr_db": float("nan")}, {"ppm": -1}])
+def test_impossible_conditions_are_refused(wrong):
+    with pytest.raises(UserError, match=f"{next(iter(wrong))} must be from"):
+        Conditions(**wrong)
