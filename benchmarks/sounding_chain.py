@@ -1,4 +1,4 @@
-"""Charts from OFDM soundings through the simulated air, beside charts from direct CSI."""
+"""Charts from OFDM soundings through the simulated air, beside those from direct CSI: TW / CT / error."""
 
 import argparse
 from pathlib import Path
@@ -20,13 +20,14 @@ if __name__ == "__main__":
     parser.add_argument("--arrays", nargs="+", choices=ARRAYS, default=list(ARRAYS))
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    print("| Walk | Array | Direct: TW / CT / error | Soundings: TW / CT / error | Rows with CSI |")
-    print("|---|---|---|---|---|")
+    print("| Walk | Array | Direct CSI | Soundings, shared clock | Soundings, free clock | Rows with CSI |")
+    print("|---|---|---|---|---|---|")
     for walk in args.walks:
         for array in args.arrays:
             cells, rows = [], []
-            for sounding in (False, True):
-                run = simulate_chart(ARRAYS[array], Scene(WALKS[walk], seed=args.seed), sounding)
+            for sounding, shared_clock in [(False, True), (True, True), (True, False)]:
+                scene = Scene(WALKS[walk], shared_clock=shared_clock, seed=args.seed)
+                run = simulate_chart(ARRAYS[array], scene, sounding)
                 assert run.positions is not None
                 cells.append(
                     "{tw:.4f} / {ct:.4f} / {error_m:.1f} m".format_map(score(run.points, run.positions))

@@ -16,6 +16,10 @@ parameters:
   label: Sample rate (S/s)
   dtype: real
   default: 10e6
+- id: schedule_rate
+  label: Shared schedule (soundings/s)
+  dtype: real
+  default: '0.0'
 
 inputs:
 - dtype: complex
@@ -33,10 +37,13 @@ asserts:
 - ${ 1 <= antennas <= 256 }
 - ${ 4 <= subcarriers <= 1024 }
 - ${ sample_rate > 0 }
+- ${ schedule_rate >= 0 }
 
 templates:
   imports: import relaychart.blocks
-  make: relaychart.blocks.csi_estimator(antennas=${antennas}, subcarriers=${subcarriers}, sample_rate=${sample_rate})
+  make: >-
+    relaychart.blocks.csi_estimator(antennas=${antennas}, subcarriers=${subcarriers},
+    sample_rate=${sample_rate}, schedule_rate=${schedule_rate})
 
 documentation: |-
   Finds the Sounding Source's bursts, removes their carrier offset, and estimates the channel by least squares.
@@ -51,5 +58,6 @@ documentation: |-
   Parameters:
     Antennas: the number of inputs.
     Subcarriers, Sample rate: the same as in the Sounding Source.
+    Shared schedule: the Sounding Source's rate, if it sends timed bursts on a clock that it shares with this radio. The CSI then shows range, which makes a far better chart. 0 for a transmitter that runs free.
 
 file_format: 1

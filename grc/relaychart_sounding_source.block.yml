@@ -63,6 +63,6 @@ documentation: |-
     Rate: how often to sound.
     Count: stop after this many. 0 never stops.
     Stream: Continuous has zeros between soundings and suits any sink. Timed bursts has only the soundings, tagged tx_time and packet_len, for the Walk Channel or a USRP sink with that length tag.
-    Start time: of the first timed burst, on the radio's clock.
+    Start time: timed bursts leave at multiples of 1 / Rate on the radio's clock, from the one nearest to this.
 
 file_format: 1

@@ -33,6 +33,12 @@ parameters:
   dtype: int
   default: '0'
   hide: part
+- id: shared_clock
+  label: Transmitter's clock
+  dtype: bool
+  default: 'True'
+  options: ['True', 'False']
+  option_labels: [Shared, Free]
 
 inputs:
 - dtype: complex
@@ -49,10 +55,10 @@ templates:
   imports: import relaychart.blocks
   make: >-
     relaychart.blocks.walk_channel(walk=${walk}, rows=${rows}, columns=${columns}, sample_rate=${sample_rate},
-    snr_db=${snr_db}, offset_hz=${offset_hz}, seed=${seed})
+    snr_db=${snr_db}, offset_hz=${offset_hz}, seed=${seed}, shared_clock=${shared_clock})
 
 documentation: |-
-  Stands in for the air and a multi-channel USRP: carries bursts from a transmitter on a ray-traced walk to a half-wavelength array, with carrier offset, phase noise, timing error, DC offset and noise.
+  Stands in for the air and a multi-channel USRP: carries bursts from a transmitter on a ray-traced walk to a half-wavelength array, with carrier offset, phase noise, DC offset and noise.
 
   Input:
     Bursts tagged tx_time and packet_len, as from the Sounding Source set to Timed bursts.
@@ -67,5 +73,6 @@ documentation: |-
     SNR: of a sample during a burst. The CSI's is 7 dB higher.
     Carrier offset: of the transmitter.
     Seed: the same seed gives the same noise.
+    Transmitter's clock: when it runs free, each burst arrives a random fraction of a sample off its time.
 
 file_format: 1

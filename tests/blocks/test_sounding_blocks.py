@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pmt
 import pytest
@@ -9,6 +11,7 @@ from relaychart.blocks.sounding_source import sounding_source
 from relaychart.blocks.walk_channel import walk_channel
 from relaychart.chart.sounding import Sounding
 from relaychart.errors import UserError
+from relaychart.sim.walk import frequency_response, load_walk
 
 BURST, EPOCH = Sounding(16).burst, 1_700_000_000
 
@@ -62,6 +65,22 @@ def test_timed_bursts_cross_the_walk_channel():
     first = from_pmt(status.get_message(0))
     assert first["snr_db"] == pytest.approx(21, abs=1.5)
     assert first["offset_hz"] == pytest.approx(-20e3, abs=500)
+
+
+@pytest.mark.parametrize("start_time", [0.4, EPOCH])
+def test_on_a_shared_schedule_the_csi_is_the_walks_with_its_range(start_time):
+    walk = load_walk()[::300]
+    graph, sink = gr.top_block(), blocks.vector_sink_c(16)
+    sender = sounding_source(16, rate=3.0, count=20, timed=True, start_time=start_time)
+    channel = walk_channel(replace(walk, t=np.arange(20) / 3), 1, 1, snr_db=40, offset_hz=0)
+    graph.connect(sender, channel, csi_estimator(1, 16, schedule_rate=3.0), sink)
+    graph.run()
+    csi = np.reshape(sink.data(), (20, 16))
+    true = frequency_response(walk, 1, 1, Sounding(16).frequencies * 10e6)[:, 0]
+    alike = (
+        np.abs((csi * true.conj()).sum(axis=1)) / np.linalg.norm(csi, axis=1) / np.linalg.norm(true, axis=1)
+    )
+    assert alike.min() > 0.9999
 
 
 def test_mistakes_are_named():

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relaychart.chart.sounding import Sounding, tone, without_mean_delay
+from relaychart.chart.sounding import Sounding, tone
 from relaychart.chart.sounding_receiver import SoundingReceiver
 from relaychart.sim.walk import frequency_response, load_walk
 from relaychart.sim.walk_air import MARGIN, WalkAir
@@ -22,10 +22,12 @@ def receive(samples, subcarriers=64):
     return receiver.push(samples) + receiver.flush(), receiver.rejected
 
 
-def mismatch(csi, step, offset_hz=3e3):
+def mismatch(found, step, offset_hz=3e3):
     """The share of the estimate's power that the true channel doesn't explain."""
-    frequencies = Sounding(csi.shape[1]).frequencies * RATE + offset_hz  # where the transmitter put them
-    true = without_mean_delay(frequency_response(WALK[step : step + 1], 1, len(csi), frequencies)[0])
+    sounding = Sounding(found.csi.shape[1])
+    csi = sounding.delayed(found.csi, found.start - MARGIN)
+    frequencies = sounding.frequencies * RATE + offset_hz  # where the transmitter put them
+    (true,) = frequency_response(WALK[step : step + 1], 1, len(csi), frequencies)
     return 1 - (abs(np.vdot(true, csi)) / np.linalg.norm(true) / np.linalg.norm(csi)) ** 2
 
 
@@ -35,7 +37,7 @@ def test_channel_time_and_offset_are_recovered(subcarriers, offset_hz):
     for step in range(4):
         (found,), _ = receive(heard(subcarriers, 40, offset_hz, step), subcarriers)
         strongest = WALK.delay[step, np.abs(WALK.gain[step]).argmax()]
-        assert mismatch(found.csi, step, offset_hz) < 1e-3
+        assert mismatch(found, step, offset_hz) < 1e-3
         assert found.start == pytest.approx(MARGIN + strongest * RATE, abs=1.5)
         assert found.offset * RATE == pytest.approx(offset_hz, abs=100)
 
@@ -43,7 +45,7 @@ def test_channel_time_and_offset_are_recovered(subcarriers, offset_hz):
 def test_at_zero_db_all_are_found_with_the_gain_of_averaging():
     found = [receive(heard(snr_db=0, step=step))[0][0] for step in range(10)]
     assert np.mean([10 * np.log10(each.snr) for each in found]) == pytest.approx(7, abs=0.3)
-    assert np.median([mismatch(each.csi, step) for step, each in enumerate(found)]) < 0.22  # ideally 1/6
+    assert np.median([mismatch(each, step) for step, each in enumerate(found)]) < 0.22  # ideally 1/6
 
 
 @given(cuts=st.lists(st.integers(0, 5000), max_size=8), lead=st.integers(0, 448))
@@ -71,7 +73,8 @@ def test_a_burst_that_is_cut_is_counted_and_gives_no_csi(part):
 
 @pytest.mark.parametrize("sent", [16, 32, 52, 128, 256])
 def test_another_number_of_subcarriers_gives_no_csi(sent):
-    found, rejected = receive(np.pad(heard(sent), [(0, 0), (0, 2000)]))
+    bursts = [heard(sent, 10 + 3 * step, step=step) for step in range(10)]
+    found, rejected = receive(np.pad(np.hstack(bursts), [(0, 0), (0, 2000)]))
     assert not found and rejected
 
 
@@ -79,4 +82,4 @@ def test_noise_tones_and_nan_give_nothing_and_do_no_lasting_harm():
     noise = random_csi((4, 100_000))
     junk = np.hstack([noise, noise[[0, 0, 0, 0]], 0.01 * noise + tone(0.125, 100_000), noise * np.nan])
     (found,), _ = receive(np.hstack([junk, 0 * noise, heard()]))
-    assert mismatch(found.csi, 0) < 1e-3
+    assert mismatch(found._replace(start=found.start - 500_000), 0) < 1e-3

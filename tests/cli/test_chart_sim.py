@@ -1,9 +1,11 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from gnuradio import blocks, gr
 
+from relaychart.blocks.messages import from_time
 from relaychart.blocks.sounding_source import sounding_source
 from relaychart.blocks.walk_channel import walk_channel
 from relaychart.chart import Chart
@@ -80,18 +82,36 @@ def test_the_usrp_receiver_with_a_simulated_radio_in_its_place(chart_sim, monkey
     assert Chart.load("a").antennas == 2
 
 
-def test_the_usrp_transmitter_sends_what_the_receiver_finds(chart_sim, monkeypatch):
-    class FullSink(gr.hier_block2):
-        def __init__(self):
-            super().__init__("usrp", gr.io_signature(1, 1, 8), gr.io_signature(0, 0, 0))
-            self.kept = blocks.vector_sink_c()
-            self.connect(self, blocks.head(8, 30_000), self.kept)
+class ShortLivedUsrpSink(gr.hier_block2):
+    def __init__(self):
+        super().__init__("usrp", gr.io_signature(1, 1, 8), gr.io_signature(0, 0, 0))
+        self.kept, self.now = blocks.vector_sink_c(), 1234.567
+        self.connect(self, blocks.head(8, 30_000), self.kept)
 
-    sink = FullSink()
-    monkeypatch.setattr(usrp, "open_transmitter", lambda *args, bursts: sink)
+    def set_time_unknown_pps(self, time):
+        self.now = time.get_real_secs() + 1.2
+
+    def get_time_now(self):
+        return SimpleNamespace(get_real_secs=lambda: self.now)
+
+
+def test_the_usrp_transmitter_sends_what_the_receiver_finds(chart_sim, monkeypatch):
+    sink = ShortLivedUsrpSink()
+    monkeypatch.setattr(usrp, "open_transmitter", lambda *args, bursts: None if bursts else sink)
     chart_sim("--radio uhd --transmit --frequency 2.45e9 --rate 1000")
     found = SoundingReceiver(1, 64).push(np.array([sink.kept.data()]))
     assert [each.start for each in found] == [0, 10_000, 20_000]
+
+
+def test_on_a_shared_clock_it_sends_timed_bursts_from_the_pps(chart_sim, monkeypatch):
+    pytest.importorskip("gnuradio.uhd")  # only for its type of time
+    sink = ShortLivedUsrpSink()
+    monkeypatch.setattr(usrp, "open_transmitter", lambda *args, bursts: sink if bursts else None)
+    chart_sim(
+        "--radio uhd --transmit --frequency 1e9 --clock shared --clock-source gpsdo --time-source gpsdo"
+    )
+    times = [from_time(tag.value) for tag in sink.kept.tags() if str(tag.key) == "tx_time"]
+    np.testing.assert_allclose(times[:3], np.array([15, 16, 17]) / 7, atol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -101,6 +121,7 @@ def test_the_usrp_transmitter_sends_what_the_receiver_finds(chart_sim, monkeypat
         ("--radio uhd --snr 3", "simulated radio only"),
         ("--radio uhd --frequency 1e9", "--model FILE or --record"),
         ("--radio uhd --frequency 1e9 --model no/folder", "no folder"),
+        ("--radio uhd --frequency 1e9 --transmit --clock shared", "--time-source"),
         ("--resume", "needs --model"),
         ("--walk nowhere", "no walk nowhere"),
         ("--snr nan", "must be a number"),

@@ -6,7 +6,7 @@ from relaychart.blocks import keys
 from relaychart.blocks.base import Block
 from relaychart.blocks.messages import to_time_tag
 from relaychart.blocks.station import BURST_LENGTH
-from relaychart.chart.sounding import Sounding
+from relaychart.chart.sounding import Schedule, Sounding
 from relaychart.errors import UserError
 from relaychart.sim.air_radio import to_device_time
 
@@ -15,7 +15,8 @@ class sounding_source(Block):
     """`rate` soundings a second, `count` times or for ever if that is 0.
 
     The stream has zeros between them, and suits any radio sink. With `timed`, it holds only the bursts,
-    tagged tx_time and packet_len as UHD wants them, the first at `start_time` on the radio's clock.
+    tagged tx_time and packet_len as UHD wants them. They leave at multiples of 1 / `rate` on the radio's
+    clock, from the one nearest to `start_time`.
     """
 
     def __init__(
@@ -36,21 +37,26 @@ class sounding_source(Block):
             )
         if count < 0 or not 0 <= start_time < np.inf:
             raise UserError(f"count and start_time can't be negative, and are {count} and {start_time:g}")
-        self._sample_rate, self._spacing = sample_rate, sample_rate / rate
-        self._count, self._timed, self._first = count, timed, round(start_time * sample_rate)
+        self._sample_rate, self._schedule = sample_rate, Schedule(sample_rate, rate)
+        self._count, self._timed = count, timed
         self.soundings = 0
+        self.set_start_time(start_time)
+
+    def set_start_time(self, start_time: float) -> None:
+        """Before the flowgraph starts: for when the radio's clock is known only once it is open."""
+        self._first = self._schedule.nearest(round(start_time * self._sample_rate))
 
     def on_start(self) -> None:
         self.soundings = 0
 
     def generate(self, wanted: int) -> bool:
-        start = round(self.soundings * self._spacing)
-        self.soundings += 1
         if self._timed:
-            time = to_time_tag(to_device_time(self._first + start, self._sample_rate))
-            self.emit(self._burst, tags=[(0, keys.TX_TIME, time), (0, BURST_LENGTH, len(self._burst))])
+            time = to_device_time(self._schedule.start(self._first + self.soundings), self._sample_rate)
+            tags = [(0, keys.TX_TIME, to_time_tag(time)), (0, BURST_LENGTH, len(self._burst))]
+            self.emit(self._burst, tags=tags)
         else:
             self.emit(self._burst)
-            silence = round(self.soundings * self._spacing) - self.emitted
+            silence = self._schedule.start(self.soundings + 1) - self.emitted
             self.emit(np.broadcast_to(np.complex64(0), max(silence, 0)))
+        self.soundings += 1
         return self.soundings != self._count

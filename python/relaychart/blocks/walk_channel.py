@@ -19,6 +19,7 @@ class walk_channel(Block):
 
     The silence between bursts is skipped, and an rx_time tag marks each jump. The walker sets off with
     the first burst and turns round at each end. `snr_db` is a sample's, and `offset_hz` the carrier's.
+    Without a `shared_clock`, each burst arrives a random fraction of a sample off its time.
     """
 
     def __init__(
@@ -30,11 +31,19 @@ class walk_channel(Block):
         snr_db: float = 14.0,
         offset_hz: float = 5e3,
         seed: int = 0,
+        shared_clock: bool = True,
     ) -> None:
         self.walk = walk if isinstance(walk, Walk) else load_walk(walk)
         self._sample_rate = sample_rate
         self._air = WalkAir(
-            self.walk, rows, columns, sample_rate, snr_db, offset_hz, np.random.default_rng(seed)
+            self.walk,
+            rows,
+            columns,
+            sample_rate,
+            snr_db,
+            offset_hz,
+            np.random.default_rng(seed),
+            shared_clock,
         )
         super().__init__("walk_channel", [np.complex64], [np.complex64] * (rows * columns))
 
@@ -44,13 +53,11 @@ class walk_channel(Block):
         self._parts: list[np.ndarray] = []
 
     def process(self, samples: np.ndarray) -> None:
-        times, lengths = dict(self.tags(keys.TX_TIME)), self.tags(BURST_LENGTH)
-        if (self._first is None and not (lengths and lengths[0][0] == 0)) or times.keys() != dict(
-            lengths
-        ).keys():
+        times, lengths = dict(self.tags(keys.TX_TIME)), dict(self.tags(BURST_LENGTH))
+        if times.keys() != lengths.keys() or (self._first is None and 0 not in lengths):
             raise UserError("walk_channel takes timed bursts: set `timed` in the sounding source")
         self._collect(samples)
-        for index, length in lengths:
+        for index, length in lengths.items():
             self._start, _ = from_device_time(from_time_tag(times[index]), self._sample_rate)
             self._first = self._start if self._first is None else self._first
             self._parts, self._missing = [], pmt.to_long(length)

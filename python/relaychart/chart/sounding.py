@@ -8,6 +8,7 @@ prefix and suffix absorb echoes that come later or earlier than the strongest pa
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +23,7 @@ PREFIX, SYMBOLS, SUFFIX = 128, 4, 64
 OVERSAMPLING = 1.25  # leaves the edges of the band to the radios' filters
 PEAK = 0.7
 MAX_SUBCARRIERS = 1024
+_CLEAN_SNR = 100.0  # above it, phase noise and distortion decide, and not the noise
 
 
 def chirp(bins: np.ndarray) -> np.ndarray:
@@ -73,24 +75,30 @@ class Sounding:
     def estimate(self, received: np.ndarray, offset: float) -> tuple[np.ndarray, float, float]:
         """From a burst `received` [antennas, len(self)] with a rough carrier `offset`.
 
-        Returns the CSI [antennas, subcarriers], the refined offset, and the CSI's SNR as a ratio. With
-        Y_m the spectrum of symbol m and X what was sent, the estimate is H = mean_m(Y_m) / X.
+        Returns the CSI [antennas, subcarriers], the refined offset, and the CSI's SNR as a ratio, or 0 if
+        it is spoilt. With Y_m the spectrum of symbol m and X what was sent, H = mean_m(Y_m) / X.
         """
         # The preamble has nothing at the carrier, and the window keeps its other tones out of the mean.
         window = np.hanning(PREAMBLE).astype(np.float32)
         received = received - received[:, :PREAMBLE] @ (window / window.sum())[:, None]
-        offset = refined_offset(received[:, PERIOD + PERIOD // 2 :], 3 * PERIOD, offset)
+        preamble = received[:, PERIOD + PERIOD // 2 :]  # clear of the echoes of its edges
+        offset = refined_offset(preamble, 3 * PERIOD, offset)
         if self.fft_size > 2 * PERIOD:  # long symbols need a finer estimate, and give one
-            offset = (
-                refined_offset(received[:, PREAMBLE + PREFIX :], self.fft_size, offset + self._half_step)
-                - self._half_step
-            )
-            offset = refined_offset(received[:, PREAMBLE + PREFIX :], 2 * self.fft_size, offset)
+            symbols = received[:, PREAMBLE + PREFIX :]
+            offset = refined_offset(symbols, self.fft_size, offset + self._half_step) - self._half_step
+            offset = refined_offset(symbols, 2 * self.fft_size, offset)
         estimates = self._spectra(received, offset) / self._sent
         csi = estimates.mean(axis=1)
         noise = float(estimates.var(axis=1, ddof=1, dtype=np.complex128).real.mean()) / SYMBOLS
         power = float(np.mean(np.abs(csi.astype(np.complex128)) ** 2))
-        return without_mean_delay(csi), offset, power / max(noise, 1e-15 * power, 1e-300) - 1
+        snr = power / max(noise, 1e-15 * power, 1e-300) - 1
+        # Averaging should put the symbols 7 dB above the preamble. Where they are below it, they were
+        # hit by another signal, or sent with another number of subcarriers.
+        return csi, offset, snr if snr >= min(_repetition_snr(preamble, 3 * PERIOD), _CLEAN_SNR) else 0.0
+
+    def delayed(self, csi: np.ndarray, samples: float) -> np.ndarray:
+        """`csi` [antennas, subcarriers] of the same channel, `samples` longer."""
+        return csi * np.exp(-2j * np.pi * samples * self.frequencies).astype(np.complex64)
 
     @property
     def _bins(self) -> np.ndarray:
@@ -111,23 +119,31 @@ class Sounding:
         return fft.fft(symbols.reshape(len(received), SYMBOLS, self.fft_size))[:, :, self._bins]
 
 
+class Schedule:
+    """Sounding n leaves at the sample nearest to n / `rate` seconds, on a clock that both ends can share."""
+
+    def __init__(self, sample_rate: float, rate: float) -> None:
+        self._spacing = Fraction(sample_rate) / Fraction(rate)  # exact, even on a clock that counts from 1970
+
+    def start(self, number: int) -> int:
+        return round(number * self._spacing)
+
+    def nearest(self, sample: int) -> int:
+        """The number of the sounding that leaves nearest to `sample`."""
+        return round(sample / self._spacing)
+
+
 def refined_offset(samples: np.ndarray, period: int, offset: float) -> float:
     """Moose's estimate from the first two periods of `samples` [antennas, n]: the alias nearest `offset`."""
     turn = complex(np.vdot(samples[:, :period], samples[:, period : 2 * period]))
     return offset + float(np.angle(turn * np.exp(-2j * np.pi * offset * period))) / (2 * np.pi * period)
 
 
-def without_mean_delay(csi: np.ndarray) -> np.ndarray:
-    """Move the mean delay of `csi` [antennas, subcarriers] to zero.
-
-    A free-running transmitter's bursts arrive at any fraction of a sample, and the strongest path may
-    change from one to the next. The mean delay is a reference that moves smoothly with the channel. It
-    is weighted by the square of each delay's power, which keeps the noise floor out of it.
-    """
-    taps = 2 * csi.shape[1]
-    power = (np.abs(fft.ifft(csi, taps)).astype(np.float64) ** 2).sum(axis=0)
-    delay = float(np.angle(power**2 @ tone(1 / taps, taps))) / (2 * np.pi)
-    return csi * tone(delay, csi.shape[1])
+def _repetition_snr(samples: np.ndarray, period: int) -> float:
+    """A sample's SNR, from how alike the first two periods of `samples` [antennas, n] are."""
+    first, second = samples[:, :period], samples[:, period : 2 * period]
+    common = np.abs(np.vdot(first, second))
+    return float(common / np.abs(np.linalg.norm(first) * np.linalg.norm(second) - common))
 
 
 def _synthesise(bins: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:

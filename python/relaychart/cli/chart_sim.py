@@ -14,6 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--radio", choices=["sim", "uhd"], default="sim", help="default sim")
     parser.add_argument("--subcarriers", type=count, metavar="N", help="default 16; uhd: 64")
     parser.add_argument("--bandwidth", type=positive, metavar="HZ", help="default 20e6; uhd: 8e6, at 10 MS/s")
+    parser.add_argument(
+        "--clock",
+        choices=["shared", "free"],
+        help="whether the sounding transmitter has the receiver's time (default shared; uhd: free)",
+    )
     parser.add_argument("--seed", type=natural, default=0)
 
     chart = parser.add_argument_group("chart")
@@ -76,8 +81,8 @@ def _check(args: argparse.Namespace) -> None:
 
     if args.radio == "sim":
         refuse(USRP, "needs --radio uhd")
-        refuse(("jitter",) if args.sounding else (), "is for direct CSI: soundings bring their own")
-        refuse(() if args.sounding else ("offset",), "needs --sounding")
+        refuse(("jitter",) if args.sounding else (), "is for direct CSI; for soundings, see --clock free")
+        refuse(() if args.sounding else ("offset", "clock"), "needs --sounding")
     else:
         refuse(SIMULATION, "is for the simulated radio only")
         if args.transmit:

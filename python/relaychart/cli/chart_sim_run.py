@@ -15,7 +15,7 @@ from relaychart.files.outputs import claim
 from relaychart.flowgraphs import chart_feeds as feeds
 from relaychart.flowgraphs.chart import ChartGraph
 from relaychart.flowgraphs.running import run_to_end
-from relaychart.link.profile import Hardware, load_profile
+from relaychart.link.profile import load_profile
 
 
 def learn(args: Namespace) -> None:
@@ -94,14 +94,16 @@ def _feed(args: Namespace) -> feeds.Feed:
         walk=args.walk, samples=args.samples, snr_db=args.snr, jitter_ns=args.jitter, offset_hz=args.offset
     )
     kind = feeds.SoundedWalkFeed if args.sounding else feeds.WalkFeed
-    return kind(feeds.Array(**array), feeds.Scene(**scene, seed=args.seed))
+    return kind(feeds.Array(**array), feeds.Scene(**scene, shared_clock=args.clock != "free", seed=args.seed))
 
 
-def _usrp(args: Namespace, node: str) -> tuple[feeds.Array, Hardware, float, float]:
+def _usrp(args: Namespace, node: str) -> tuple[feeds.Array, feeds.Usrp]:
     settings = {name: getattr(args, name) for name in (*HARDWARE, "frequency")}
     profile = load_profile(args.profile or "").changed(node, **settings)
     array = feeds.Array(1, args.channels or 4, args.subcarriers or 64, args.bandwidth or 8e6)
-    return array, profile.radios[node], profile.frequency, args.rate or 7.0
+    return array, feeds.Usrp(
+        profile.radios[node], profile.frequency, args.rate or 7.0, args.clock == "shared"
+    )
 
 
 def _given(**options: Any) -> dict[str, Any]:

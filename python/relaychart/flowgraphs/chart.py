@@ -79,7 +79,7 @@ class ChartGraph(gr.top_block):
         self._sample = _EvenSample(self._shape[0] * self._shape[1])
         csi = feed.attach(self)  # last, so that no radio opens for a run that would be refused
         if not feed.live:  # at full speed, the encoder would otherwise finish before the first model is ready
-            csi.set_min_output_buffer(_MOST_AHEAD)
+            csi.set_min_output_buffer(0, _MOST_AHEAD)
         self.connect(csi, self.sink)
         self.connect(csi, self.encoder, self._latest)
         self.connect(csi, self._sample)

@@ -12,12 +12,14 @@ from relaychart.blocks.sounding_source import sounding_source
 from relaychart.blocks.walk_channel import walk_channel
 from relaychart.blocks.walk_source import walk_source
 from relaychart.chart.sounding import SYMBOLS, Sounding
+from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 from relaychart.link.profile import Hardware
 from relaychart.radio import usrp
 from relaychart.sim.walk import load_walk
 
-_START = 1.0  # seconds on the simulated radio's clock at the first sounding
+_FIRST_SOUNDING = 1  # of the schedule; the simulated receiver is already listening by then
+_LEAD_SECONDS = 1.0  # from opening a USRP to its first timed burst
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,9 @@ class Scene:
     walk: StrPath = "square"
     samples: int | None = None  # the first so many positions; more than the walk has turn it round
     snr_db: float = 20.0
-    jitter_ns: float = 0.0  # of direct CSI; soundings have timing errors of their own
+    jitter_ns: float = 0.0  # of direct CSI
     offset_hz: float = 5e3  # of the sounding transmitter's carrier
+    shared_clock: bool = True  # whether that transmitter's bursts are timed by the receiver's clock
     seed: int = 0
 
 
@@ -68,8 +71,9 @@ class Feed:
         """Where the transmitter truly was at the vectors' times `t`, if that is known."""
         return None
 
-    def _estimate(self, graph: gr.top_block, radio: Any) -> csi_estimator:
-        self.estimator = csi_estimator(self.array.antennas, self.array.subcarriers, self.array.sample_rate)
+    def _estimate(self, graph: gr.top_block, radio: Any, shared_clock: bool) -> csi_estimator:
+        array, schedule_rate = self.array, self.rate if shared_clock else 0.0
+        self.estimator = csi_estimator(array.antennas, array.subcarriers, array.sample_rate, schedule_rate)
         for antenna in range(self.array.antennas):
             graph.connect((radio, antenna), (self.estimator, antenna))
         return self.estimator
@@ -109,37 +113,82 @@ class SoundedWalkFeed(WalkFeed):
         # The estimator averages the symbols, and drops the noise outside their band.
         snr_db = scene.snr_db - 10 * math.log10(SYMBOLS / Sounding(array.subcarriers).band_share)
         sender = sounding_source(
-            array.subcarriers, array.sample_rate, self.rate, len(self._walk), True, _START
+            array.subcarriers,
+            array.sample_rate,
+            self.rate,
+            len(self._walk),
+            True,
+            _FIRST_SOUNDING / self.rate,
         )
         air = walk_channel(
-            self._walk, array.rows, array.columns, array.sample_rate, snr_db, scene.offset_hz, scene.seed
+            self._walk,
+            array.rows,
+            array.columns,
+            array.sample_rate,
+            snr_db,
+            scene.offset_hz,
+            scene.seed,
+            scene.shared_clock,
         )
         graph.connect(sender, air)
-        return self._estimate(graph, air)
+        return self._estimate(graph, air, scene.shared_clock)
 
     def positions(self, t: np.ndarray) -> np.ndarray:
-        return self._walk.pos[np.round((t - _START) * self.rate).astype(int)]
+        return self._walk.pos[np.round(t * self.rate).astype(int) - _FIRST_SOUNDING]
+
+
+@dataclass(frozen=True)
+class Usrp:
+    """One end of a sounded link. With `shared_clock`, both ends have the same 10 MHz and PPS, or GPS."""
+
+    hardware: Hardware
+    frequency: float  # Hz
+    rate: float = 7.0  # soundings a second
+    shared_clock: bool = False
+
+    def __post_init__(self) -> None:
+        sources = {self.hardware.clock_source, self.hardware.time_source}
+        if self.shared_clock and sources & {"", "internal"}:
+            raise UserError("a shared clock needs --clock-source and --time-source: external or gpsdo")
+        if self.shared_clock and self.rate % 1:
+            # The two ends agree on where seconds begin, but not on how many have passed.
+            raise UserError(f"a shared clock needs a whole number of soundings a second, not {self.rate:g}")
 
 
 class UsrpFeed(Feed):
-    """Soundings from a synchronised USRP with a channel for each antenna, tuned to `frequency` Hz."""
+    """Soundings from a synchronised USRP with a channel for each antenna."""
 
     live = True
 
-    def __init__(self, array: Array, hardware: Hardware, frequency: float, rate: float = 7.0) -> None:
-        self.array, self._hardware, self._frequency, self.rate = array, hardware, frequency, rate
+    def __init__(self, array: Array, radio: Usrp) -> None:
+        self.array, self._radio, self.rate = array, radio, radio.rate
 
     def attach(self, graph: gr.top_block) -> Any:
-        radio = usrp.open_receiver(
-            self._hardware, self._frequency, self.array.sample_rate, self.array.antennas
-        )
-        return self._estimate(graph, radio)
+        array, radio = self.array, self._radio
+        source = usrp.open_receiver(radio.hardware, radio.frequency, array.sample_rate, array.antennas)
+        if radio.shared_clock and array.antennas == 1:  # several channels have been aligned already
+            _start_clock_at_pps(source)
+        return self._estimate(graph, source, radio.shared_clock)
 
 
 class SounderGraph(gr.top_block):
-    """The walker's side of `UsrpFeed`: one USRP that sends `rate` soundings a second until it is stopped."""
+    """The walker's side of `UsrpFeed`: one USRP that sends soundings until it is stopped."""
 
-    def __init__(self, array: Array, hardware: Hardware, frequency: float, rate: float = 7.0) -> None:
+    def __init__(self, array: Array, radio: Usrp) -> None:
         super().__init__("sounder")
-        self.source = sounding_source(array.subcarriers, array.sample_rate, rate)
-        self.connect(self.source, usrp.open_transmitter(hardware, frequency, array.sample_rate, bursts=False))
+        timed = radio.shared_clock
+        self.source = sounding_source(array.subcarriers, array.sample_rate, radio.rate, timed=timed)
+        sink = usrp.open_transmitter(radio.hardware, radio.frequency, array.sample_rate, bursts=timed)
+        if timed:
+            _start_clock_at_pps(sink)
+            self.source.set_start_time(sink.get_time_now().get_real_secs() + _LEAD_SECONDS)
+        self.connect(self.source, sink)
+
+
+def _start_clock_at_pps(radio: Any) -> None:
+    from gnuradio import uhd  # not every GNU Radio has it, and only a real radio needs it
+
+    try:
+        radio.set_time_unknown_pps(uhd.time_spec(0.0))
+    except RuntimeError as error:
+        raise UserError(f"the USRP gets no PPS: {' '.join(str(error).split())}") from error

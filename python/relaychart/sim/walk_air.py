@@ -16,9 +16,10 @@ _LINEWIDTH = 1.0  # Hz of phase noise
 
 
 class WalkAir:
-    """The walk's rays, and a free-running transmitter's carrier offset, phase and sample timing.
+    """The walk's rays, and a transmitter's carrier offset and phase.
 
-    `snr_db` is a sample's, over the whole sampled band. The antennas share one oscillator.
+    `snr_db` is a sample's, over the whole sampled band. The antennas share one oscillator. Without a
+    `shared_clock`, each burst also arrives a random fraction of a sample off its time.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class WalkAir:
         snr_db: float,
         offset_hz: float,
         rng: np.random.Generator,
+        shared_clock: bool = True,
     ) -> None:
         check_array(rows, columns, 1, sample_rate)
         if not (abs(snr_db) <= 200 and math.isfinite(offset_hz)):
@@ -37,6 +39,7 @@ class WalkAir:
         self._walk, self._array, self._rng = walk, (rows, columns), rng
         self._sample_rate, self._offset = sample_rate, offset_hz / sample_rate
         self._sigma = np.float32(_LEVEL * 10 ** (-snr_db / 20) / math.sqrt(2))
+        self._timing_error = 0.0 if shared_clock else 0.5
         self._spread = math.ceil(float(walk.delay.max()) * sample_rate)
         self._dc = (_DC_OFFSET * np.exp(2j * np.pi * rng.random((rows * columns, 1)))).astype(np.complex64)
 
@@ -44,7 +47,7 @@ class WalkAir:
         """What the array hears, [antennas, n], of `burst` sent at the walk's `step`, MARGIN samples in."""
         size = fft.next_fast_len(len(burst) + 2 * MARGIN + self._spread)
         sent = burst * carrier(len(burst), self._offset, _LINEWIDTH / self._sample_rate, self._rng)
-        lead = (MARGIN + self._rng.uniform(-0.5, 0.5)) / self._sample_rate
+        lead = (MARGIN + self._timing_error * self._rng.uniform(-1, 1)) / self._sample_rate
         place = self._walk.there_and_back(np.array([step]))
         (response,) = frequency_response(place, *self._array, fft.fftfreq(size, 1 / self._sample_rate), lead)
         heard = fft.ifft(response * fft.fft(sent, size)).astype(np.complex64, copy=False)
