@@ -44,13 +44,14 @@ def replay(label: str, name: str, node: StationBlock, path: Path) -> None:
     if name == "relay":
         median, high = 1e3 * np.percentile([each["latency"] for each in reports if each["heard"]], [50, 99])
         line += f"; latency a frame {median:.1f} ms median, {high:.1f} ms 99th percentile"
+        line += f"; network used on {sum(each['used_network'] for each in reports)}"
     print(line)
 
 
 def main() -> None:
     clean = Conditions(snr_db=8)
-    # Here the learned demapper uses its network for every symbol, which is its slowest case.
-    clipped = Conditions(snr_db=8, imbalance_db=0, flaws={"relay": {"rx_gain_db": 26}})
+    # Here the learned demapper comes to use its network on whole frames, which is its slowest case.
+    clipped = Conditions(imbalance_db=0, flaws={"relay": {"rx_gain_db": 30}})
     with tempfile.TemporaryDirectory() as folder:
         for symbol_rate in (1e6, 250e3):
             profile = Profile(symbol_rate=symbol_rate)

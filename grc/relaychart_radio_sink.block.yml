@@ -21,7 +21,7 @@ parameters:
   label: Profile File
   dtype: file_open
   default: ''
-  hide: ${ 'none' if radio == 'uhd' else 'all' }
+  hide: ${ 'none' if radio == 'uhd' else 'part' if radio == 'sim' and air is None else 'all' }
 - id: frequency
   label: Frequency (Hz)
   dtype: real
@@ -64,6 +64,6 @@ documentation: |-
     Node: whose radio this is, on the simulated air or in the profile.
     Profile File: symbol rate, frequency, and each USRP's device arguments, gains, antennas and references. The transmit gain is 0 dB unless it says otherwise.
     Frequency (Hz): overrides the profile's unless 0. Nothing is sent until you name one that you may use.
-    Simulated Air: the ID of the Simulated Air block that all simulated radios share.
+    Simulated Air: the ID of the Simulated Air block that all simulated radios share. With None, they share one at 10 dB SNR.
 
 file_format: 1

@@ -21,7 +21,7 @@ parameters:
   label: Profile File
   dtype: file_open
   default: ''
-  hide: ${ 'none' if radio == 'uhd' else 'all' }
+  hide: ${ 'none' if radio == 'uhd' else 'part' if radio == 'sim' and air is None else 'all' }
 - id: frequency
   label: Frequency (Hz)
   dtype: real
@@ -65,7 +65,7 @@ documentation: |-
     Node: whose radio this is, on the simulated air or in the profile.
     Profile File: symbol rate, frequency, and each USRP's device arguments, gains, antennas and references.
     Frequency (Hz): overrides the profile's unless 0. No USRP opens without one.
-    Simulated Air: the ID of the Simulated Air block that all simulated radios share.
+    Simulated Air: the ID of the Simulated Air block that all simulated radios share. With None, they share one at 10 dB SNR.
     Recording: a .sigmf-meta file from a Sample Recorder.
 
 file_format: 1

@@ -140,3 +140,16 @@ def test_an_end_node_alone_on_the_air_can_be_stopped():
     air.until = lambda: air.air.time > 0.5
     graph.run()
     assert (node.station.counts["sent"], node.station.counts["searches"] > 0) == (0, True)
+
+
+def test_radios_with_no_air_share_one_for_each_flowgraph():
+    graphs = [gr.top_block(), gr.top_block()]
+    ends = [end_node(seed=1), end_node(seed=2)]
+    for graph, end in zip(graphs, ends, strict=True):
+        for name, node in (("a", end), ("relay", relay_node(demapper="map", seed=3))):
+            graph.connect(radio_source(node=name), blocks.head(8, 300_000), node, radio_sink(node=name))
+    for graph in graphs:
+        graph.start()
+    for graph in graphs:
+        graph.wait()
+    assert all(end.station.counts["heard_self"] > 0 for end in ends)

@@ -50,24 +50,9 @@ def test_the_command_runs_one_node_on_gr_uhds_interface(tmp_path, air, calls, mo
     hosts = LinkGraph(nodes, "sim", Profile(), air)
     start = LinkGraph.start
     monkeypatch.setattr(LinkGraph, "start", lambda graph: (start(hosts), start(graph)))
+    arguments = "--radio uhd --node a --profile link.ini --send-a A --out . --rx-gain 31"
     try:
-        status = main(
-            [
-                "link",
-                "--radio",
-                "uhd",
-                "--node",
-                "a",
-                "--profile",
-                "link.ini",
-                "--send-a",
-                "A",
-                "--out",
-                ".",
-                "--rx-gain",
-                "31",
-            ]
-        )
+        status = main(["link", *arguments.split()])
     finally:
         hosts.stop()
         hosts.wait()
@@ -139,7 +124,11 @@ def test_the_check_against_the_bindings_can_fail():
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
-    [({"radio": "hackrf"}, "radio must be"), ({"node": "c"}, "node must be"), ({}, "set `air`")],
+    [
+        ({"radio": "hackrf"}, "radio must be"),
+        ({"node": "c"}, "node must be"),
+        ({"air": "air"}, "air must be"),
+    ],
 )
 def test_the_switch_names_a_wrong_setting(settings, cause):
     with pytest.raises(UserError, match=cause):

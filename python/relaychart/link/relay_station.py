@@ -80,6 +80,7 @@ class RelayStation(Station):
         self.count(slots=1, frames=state == "good", bad_frames=state == "bad")
         report: Report = {"cycle": cycle, "state": state}
         report |= {"heard": "".join(slot.arrivals), "imbalance_db": self._balance.imbalance_db}
+        report["used_network"] = int(slot.used_network)
         for source, arrival in slot.arrivals.items():
             report |= self.describe(source, arrival, arrival.position)
         if self._test_seed is not None and slot.llr is not None:

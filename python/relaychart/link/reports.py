@@ -10,7 +10,7 @@ from relaychart.link.station import Report
 
 MEASURES = ("level_db", "snr_db", "offset_hz", "delay")
 COLUMNS = (
-    *("seconds", "cycle", "state", "heard", "bits", "errors", "clipped", "imbalance_db"),
+    *("seconds", "cycle", "state", "heard", "bits", "errors", "clipped", "imbalance_db", "used_network"),
     *(f"{measure}_{node}" for node in NODES for measure in MEASURES),
 )
 

@@ -38,6 +38,7 @@ class Slot:
     ranging: bool = False
     constellation: np.ndarray | None = None  # some symbols, over the first source's gain
     llr: np.ndarray | None = None  # one a coded bit
+    used_network: bool = False  # else the learner found the plain model as good
     frame: bytes | None = None  # the XOR of the frames heard, if it passed its check
     codeword: np.ndarray | None = None  # that frame, encoded again
 
@@ -77,6 +78,7 @@ class UplinkReceiver:
         channel = Channel(gains[0], gains[1], found.noise)
         self._decode(slot, self._demap(data, channel), cycle)
         if self.learner:
+            slot.used_network = self.learner.used_network
             gain_a, gain_b = pilots_of(found.gains).reshape(2, -1)
             bits = [(layout.PILOTS[source].ravel() < 0).astype(np.uint8) for source in SOURCES]
             self.learner.remember(pilots_of(x).ravel(), Channel(gain_a, gain_b, found.noise), *bits)

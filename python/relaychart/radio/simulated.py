@@ -7,6 +7,7 @@ to, and the air takes its next step once every sink has it. The machine's load t
 
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -65,6 +66,10 @@ class simulated_air:
 
     def set_loss(self, loss: float) -> None:
         self.air.conditions = replace(self.air.conditions, loss=loss)
+
+    def has_room_for(self, node: str, side: str) -> bool:
+        """Whether such a radio could belong to the same flowgraph as those already attached."""
+        return (node, side) not in self._running and not self._ended and not any(self._running.values())
 
     def attach(self, node: str, side: str) -> None:
         if (node, side) in self._running:
@@ -129,9 +134,24 @@ class simulated_air:
             )
 
 
+_default: "weakref.ref[simulated_air] | None" = None
+
+
+def default_air(profile: ProfileLike, node: str, side: str) -> simulated_air:
+    """The air for a radio that was given none: that of the flowgraph being built, or else a new one."""
+    global _default
+    air = _default() if _default else None
+    if air is None or not air.has_room_for(node, side):
+        air = simulated_air(profile)
+        _default = weakref.ref(air)
+    return air
+
+
 class _Side(Block):
     def __init__(self, air: simulated_air, node: str, side: str) -> None:
         ports = ([], [np.complex64]) if side == "source" else ([np.complex64], [])
+        if not isinstance(air, simulated_air):
+            raise UserError(f"air must be a simulated_air (in GRC, that block's ID), not {air!r}")
         super().__init__(f"simulated_{side}", *ports)
         self._air, self._node, self._side = air, node, side
         air.attach(node, side)

@@ -9,7 +9,7 @@ from relaychart.link.profile import Profile, ProfileLike, load_profile
 from relaychart.link.waveform import SPS
 from relaychart.radio import usrp
 from relaychart.radio.recorded import discarding_sink, recording_source
-from relaychart.radio.simulated import simulated_air, simulated_sink, simulated_source
+from relaychart.radio.simulated import default_air, simulated_air, simulated_sink, simulated_source
 
 RADIOS = ("sim", "uhd", "recording")
 
@@ -25,12 +25,14 @@ def radio_source(
     """The receiver of `node` ("a", "b" or "relay"): complex samples with UHD's rx_time and rx_rate tags.
 
     "uhd" opens the node's USRP in `profile`, on `frequency` (Hz) if that isn't 0. "sim" listens to `air`,
-    and "recording" plays a SigMF file.
+    or to a default one that it shares with the other radios that have none. "recording" plays a SigMF file.
     """
     settings = _settings(radio, node, profile, frequency)
     if radio == "uhd":
         return usrp.open_receiver(settings.radios[node], settings.frequency, settings.symbol_rate * SPS)
-    return simulated_source(_required(air), node) if radio == "sim" else recording_source(recording)
+    if radio == "sim":
+        return simulated_source(air or default_air(settings, node, "source"), node)
+    return recording_source(recording)
 
 
 def radio_sink(
@@ -47,7 +49,9 @@ def radio_sink(
     settings = _settings(radio, node, profile, frequency)
     if radio == "uhd":
         return usrp.open_transmitter(settings.radios[node], settings.frequency, settings.symbol_rate * SPS)
-    return simulated_sink(_required(air), node) if radio == "sim" else discarding_sink()
+    if radio == "sim":
+        return simulated_sink(air or default_air(settings, node, "sink"), node)
+    return discarding_sink()
 
 
 def _settings(radio: str, node: str, profile: ProfileLike, frequency: float) -> Profile:
@@ -56,9 +60,3 @@ def _settings(radio: str, node: str, profile: ProfileLike, frequency: float) -> 
     if node not in NODES:
         raise UserError(f"node must be one of {', '.join(NODES)}, not {node!r}")
     return load_profile(profile).changed(frequency=frequency or None)
-
-
-def _required(air: simulated_air | None) -> simulated_air:
-    if not isinstance(air, simulated_air):
-        raise UserError("a simulated radio needs the simulated_air that it shares with the others: set `air`")
-    return air
