@@ -49,10 +49,10 @@ templates:
         interferer=${interferer}, impulses=${impulses}, compression=${compression},
         iq_gain_db=${iq_gain_db}, iq_phase_deg=${iq_phase_deg}, dc_offset=${dc_offset}, clipping=${clipping},
         bursts=${bursts}, seed=${seed})
-  callbacks:
-  - set_conditions(snr_db=${snr_db}, gain=${gain}, drift_deg=${drift_deg})
-  - set_impairments(interferer=${interferer}, impulses=${impulses}, compression=${compression},
-    iq_gain_db=${iq_gain_db}, iq_phase_deg=${iq_phase_deg}, dc_offset=${dc_offset}, clipping=${clipping})
+  callbacks: # no keywords: GRC would rename any that is also the name of a variable
+  - set_conditions(${snr_db}, ${gain}, ${drift_deg})
+  - set_impairments(${interferer}, ${impulses}, ${compression}, ${iq_gain_db}, ${iq_phase_deg}, ${dc_offset},
+    ${clipping})
 
 documentation: |-
   Simulates what a two-way relay receives, x = sA + h sB + w, in bursts of pilots and random payload. It runs as fast as it can: follow it with a Throttle to watch it.

@@ -41,8 +41,8 @@ struct Ranked {
 };
 
 struct Scratch {
-    Buffer<int32_t> rows, sums;
-    Buffer<float> upper, groups;
+    Buffer<int32_t> rows;
+    Buffer<float> sums, upper, groups;
     Buffer<uint32_t> listed;
     Buffer<Ranked> candidates, best;
     Rounding roundings[MAX_TILE];
@@ -115,9 +115,10 @@ struct Dictionary::Impl {
     size_t search(const Packed& packed, const Job& job, size_t allowance, Scratch& scratch) const
     {
         const size_t words = packed.words, atoms = packed.atoms, k = job.k;
-        int32_t *rows = room(scratch.rows, 2 * job.rows * words), *sums = room(scratch.sums, 2 * job.rows * atoms);
+        int32_t* rows = room(scratch.rows, 2 * job.rows * words);
+        float* sums = room(scratch.sums, 2 * job.rows * atoms);
         float *upper = room(scratch.upper, atoms), *groups = room(scratch.groups, atoms);
-        uint32_t* listed = room(scratch.listed, atoms + 1);
+        uint32_t* listed = room(scratch.listed, atoms);
         for (size_t q = 0; q < job.rows; q++) {
             int32_t* plain = rows + 2 * q * words;
             const Rounding rounding = packed.precision.round(job.queries + q * size, size,
@@ -138,13 +139,13 @@ struct Dictionary::Impl {
                 std::fill_n(score, k, rounding.step);
                 continue;
             }
-            const int32_t* real = sums + 2 * q * atoms;
+            const float* real = sums + 2 * q * atoms;
             const float floor = isa.bound(real, real + atoms, packed.scales(), atoms, rounding, k, upper, groups);
             size_t found = isa.shortlist(upper, atoms, floor, listed);
             while (listed[found - 1] >= count) // padding
                 found--;
-            // A shortlist overstates the work by a few times, so only a very long one is refused unseen.
-            if (scored > allowance * (q + 4) || (found > count / 2 && found > allowance))
+            // About half of a shortlist gets scored. A few queries' grace keeps one odd query from deciding.
+            if (scored + found / 2 > allowance * std::min(q + 8, job.rows))
                 return q;
             scored += rescore(job.queries + q * size, rounding.step, found, k, scratch);
             for (size_t i = 0; i < k; i++) {

@@ -9,6 +9,8 @@ namespace relaychart {
 
 // Atom counts and rounded vectors are padded to a multiple of this many atoms or 32-bit words.
 constexpr size_t PAD = 16;
+// Words that one 32-bit sum covers. Longer vectors are summed in stretches, which also fit the L2 cache.
+constexpr size_t STRETCH = 1024;
 
 // A vector x as integers: x = step * (integers + residue).
 struct Rounding {
@@ -24,10 +26,10 @@ struct Precision {
     int32_t query_offset;
     // Rounds `size` floats into `plain`, and the vector times -j into `turned`. Leaves the padding alone.
     Rounding (*round)(const float* x, size_t size, int32_t offset, void* plain, void* turned);
-    // sums[r * atoms + i] = start[i] + rows[r] . atom i, modulo 2^32, for an even `count` of rows.
-    // `panels` holds the atoms as [atoms / lanes][words][lanes].
+    // sums[r * atoms + i] = rows[r] . atom i, for an even `count` of rows. `panels` holds the atoms as
+    // [atoms / lanes][words][lanes], and `start` the first value of each integer sum, as [stretch][atoms].
     void (*multiply)(const int32_t* panels, const int32_t* start, size_t atoms, size_t words,
-                     const int32_t* rows, size_t count, int32_t* sums);
+                     const int32_t* rows, size_t count, float* sums);
 };
 
 // For each atom: its step, and its norm and residue times that step.
@@ -42,9 +44,9 @@ struct Isa {
     const Precision* fine;   // 16 bits
     // Writes an upper bound on each atom's score, in units of the query's step, and returns a value that
     // at least k scores reach. `scratch` has room for `atoms` floats.
-    float (*bound)(const int32_t* real, const int32_t* imag, AtomScales scales, size_t atoms,
+    float (*bound)(const float* real, const float* imag, AtomScales scales, size_t atoms,
                    Rounding query, size_t k, float* upper, float* scratch);
-    // Lists the atoms whose bound reaches `floor`, and returns their number. Writes up to atoms + 1 items.
+    // Lists the atoms whose bound reaches `floor`, and returns their number.
     size_t (*shortlist)(const float* upper, size_t atoms, float floor, uint32_t* listed);
     // |a^H q| in float32.
     float (*score)(const float* atom, const float* query, size_t size);

@@ -8,7 +8,10 @@
 namespace relaychart {
 namespace {
 
+typedef float Floats __attribute__((vector_size(32)));
+
 struct Shorts {
+    using Floats = relaychart::Floats;
     typedef int32_t Words __attribute__((vector_size(32), may_alias));
     static constexpr int panels = 2;
     static Words broadcast(int32_t word) { return Words(_mm256_set1_epi32(word)); }
@@ -20,8 +23,6 @@ struct Shorts {
         return sum;
     }
 };
-
-typedef float Floats __attribute__((vector_size(32)));
 
 Floats swap(Floats x) { return _mm256_permute_ps(x, 0xb1); }
 

@@ -8,7 +8,10 @@
 namespace relaychart {
 namespace {
 
+typedef float Floats __attribute__((vector_size(64)));
+
 struct Registers {
+    using Floats = relaychart::Floats;
     typedef int32_t Words __attribute__((vector_size(64), may_alias));
     static constexpr int panels = 4;
     static Words broadcast(int32_t word) { return Words(_mm512_set1_epi32(word)); }
@@ -30,8 +33,6 @@ struct Shorts : Registers {
         return sum;
     }
 };
-
-typedef float Floats __attribute__((vector_size(64)));
 
 Floats swap(Floats x) { return _mm512_shuffle_ps(x, x, 0xb1); }
 

@@ -8,21 +8,26 @@ namespace {
 typedef int16_t Short __attribute__((may_alias));
 
 // With one lane, panels are plain rows.
-void multiply(const int32_t* panels, const int32_t* start, size_t atoms, size_t words, const int32_t* rows,
-              size_t count, int32_t* sums)
+void multiply(const int32_t* panels, const int32_t*, size_t atoms, size_t words, const int32_t* rows,
+              size_t count, float* sums)
 {
     for (size_t i = 0; i < atoms; i++)
         for (size_t r = 0; r < count; r += 2) {
             const Short* atom = reinterpret_cast<const Short*>(panels + i * words);
             const Short* plain = reinterpret_cast<const Short*>(rows + r * words);
             const Short* turned = plain + 2 * words;
-            int32_t re = start[i], im = start[i];
-            for (size_t v = 0; v < 2 * words; v++) {
-                re += atom[v] * plain[v];
-                im += atom[v] * turned[v];
+            float real = 0, imag = 0;
+            for (size_t word = 0; word < words; word += STRETCH) {
+                const size_t end = words - word < STRETCH ? words : word + STRETCH;
+                int32_t re = 0, im = 0;
+                for (size_t v = 2 * word; v < 2 * end; v++) {
+                    re += atom[v] * plain[v];
+                    im += atom[v] * turned[v];
+                }
+                real += re, imag += im;
             }
-            sums[r * atoms + i] = re;
-            sums[(r + 1) * atoms + i] = im;
+            sums[r * atoms + i] = real;
+            sums[(r + 1) * atoms + i] = imag;
         }
 }
 

@@ -28,18 +28,17 @@ Rounding round_vector(const float* __restrict x, size_t size, int32_t offset, vo
     if (bits == 0 || bits >= 0x7f800000)
         return { bits ? __builtin_nanf("") : 0.f, 0, 0 };
 
-    // Norms below sqrt(2^31) keep every dot product within 32 bits, whatever the length.
-    constexpr float top = sizeof(Integer) == 1 ? 127 : 32767;
-    const float root = __builtin_sqrtf(size), max_norm = 46000 - root / 2;
     const float unit = 1 / (peak > 1e-33f ? peak : 1e-33f);
-    float levels = top;
-    if (top * root > max_norm) {
+    float levels = sizeof(Integer) == 1 ? 127 : 32767;
+    // A norm below sqrt(2^31) keeps a stretch's dot product within 32 bits. Bytes always stay below it.
+    for (size_t first = 0; sizeof(Integer) == 2 && first < size; first += 2 * STRETCH) {
+        const size_t end = size - first < 2 * STRETCH ? size : first + 2 * STRETCH;
         float energy = 0;
-#pragma omp simd reduction(+ : energy) simdlen(64)
-        for (size_t i = 0; i < size; i++)
+#pragma omp simd reduction(+ : energy)
+        for (size_t i = first; i < end; i++)
             energy += (x[i] * unit) * (x[i] * unit);
-        const float allowed = max_norm / __builtin_sqrtf(energy);
-        levels = allowed < top ? allowed : top;
+        const float allowed = 46000 / __builtin_sqrtf(energy);
+        levels = allowed < levels ? allowed : levels;
     }
 
     const float scale = levels * unit;
@@ -62,7 +61,7 @@ Rounding round_vector(const float* __restrict x, size_t size, int32_t offset, vo
     return { 1 / scale, __builtin_sqrtf(kept) * 1.01f, __builtin_sqrtf(lost) * 1.01f + 1e-6f };
 }
 
-float bound(const int32_t* real, const int32_t* imag, AtomScales scales, size_t atoms, Rounding query,
+float bound(const float* real, const float* imag, AtomScales scales, size_t atoms, Rounding query,
             size_t k, float* __restrict upper, float* __restrict best)
 {
     // Atoms fall into interleaved groups. The k-th best of the groups' best lower bounds is a floor

@@ -4,7 +4,9 @@
 
 #include "isa.h"
 
+#include <algorithm>
 #include <new>
+#include <numeric>
 #include <vector>
 
 namespace relaychart {
@@ -38,7 +40,7 @@ struct Packed {
           atoms(round_up(count, PAD)),
           words(round_up(size, PAD * precision.per_word) / precision.per_word),
           panels(atoms * words),
-          start(atoms),
+          start(atoms * round_up(words, STRETCH) / STRETCH),
           step(atoms),
           norm(atoms),
           residue(atoms)
@@ -57,10 +59,9 @@ struct Packed {
             if (precision.query_offset) {
                 // Starting each sum here cancels the offset that queries carry.
                 const int8_t* bytes = reinterpret_cast<const int8_t*>(row.data());
-                int32_t total = 0;
-                for (size_t v = 0; v < size; v++)
-                    total += bytes[v];
-                start[i] = int32_t(uint32_t(-total) * uint32_t(precision.query_offset));
+                for (size_t first = 0; first < size; first += 4 * STRETCH)
+                    start[first / (4 * STRETCH) * atoms + i] =
+                        -precision.query_offset * std::accumulate(bytes + first, bytes + std::min(size, first + 4 * STRETCH), 0);
             }
         }
     }

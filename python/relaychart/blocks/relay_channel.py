@@ -49,23 +49,26 @@ class relay_channel(Block):
             raise UserError(f"the number of bursts can't be negative, as {bursts} is")
         super().__init__("relay_channel", [], [np.complex64, np.uint8])
         self._channel, self._bursts = channel, bursts
+        self.set_max_noutput_items(CHUNK_SYMBOLS)
+        self.set_min_output_buffer(0, 3 * CHUNK_SYMBOLS)
         # The bits wait here until their LLRs come, so a smaller buffer than a burst would deadlock.
         self.set_min_output_buffer(1, max(1 << 21, 4 * int(payload_len)))
 
-    def set_conditions(self, **changes: float) -> None:
-        """Changes `snr_db`, `gain` or `drift_deg` from the next burst on."""
-        self._channel.conditions = replace(self._channel.conditions, **changes)  # type: ignore[arg-type]
+    def set_conditions(self, snr_db: float, gain: float, drift_deg: float) -> None:
+        """Takes effect from the next burst."""
+        self._channel.conditions = Conditions(snr_db, gain, drift_deg, self._channel.conditions.impairments)
 
-    def set_impairments(self, **changes: Any) -> None:
-        """Changes any of the impairments from the next burst on."""
-        now = self._channel.conditions
-        self._channel.conditions = replace(now, impairments=replace(now.impairments, **changes))
+    def set_impairments(self, *amounts: Any, **named: Any) -> None:
+        """Takes the arguments of `Impairments`, and effect from the next burst. Those left out are off."""
+        self._channel.conditions = replace(
+            self._channel.conditions, impairments=Impairments(*amounts, **named)
+        )
 
     def on_start(self) -> None:
         self._made = 0
 
     def generate(self, wanted: int) -> bool:
-        enough = self.emitted + min(wanted, CHUNK_SYMBOLS)
+        enough = self.emitted + wanted
         while self.emitted < enough:
             symbols, xor_bits, channel = self._channel.burst()
             self.emit(symbols, xor_bits, tags=[(0, keys.PILOT_BURST, channel._asdict())])

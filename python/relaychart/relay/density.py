@@ -6,6 +6,7 @@ As it models the symbols themselves, it learns from unlabelled payload as well a
 likelihood on a burst says at once whether it describes that burst better than the round clouds do.
 """
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -29,29 +30,35 @@ def describe(x: np.ndarray, channel: Channel) -> tuple[np.ndarray, np.ndarray]:
     and -unequal. An offset is x less the point, along and across the point's own direction, in units of
     the noise's standard deviation. Neither depends on the signal's level.
     """
-    groups = len(x)
-    points = np.empty((4, groups), np.complex64)
-    points[0], points[1] = channel.points
-    np.negative(points[:2], out=points[2:])
+    features, turn, centre = (_geometry if channel.tracked else _constant_geometry)(channel)
+    turned = x * turn[..., None]
+    offsets = np.empty((2, *turned.shape), np.float32)
+    np.subtract(turned.real, centre[..., None], out=offsets[0])
+    offsets[1] = turned.imag
+    return features.repeat(len(x) // features.shape[2], axis=2), offsets
+
+
+def _geometry(channel: Channel) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each point's features, the factor that turns it onto the real axis, and where it then lies."""
+    pair = np.array(channel.points, np.complex64).reshape(2, -1)
+    points = np.concatenate([pair, -pair])
     radius = np.abs(points)
     direction = np.where(radius > 0, points, 1) / np.where(radius > 0, radius, 1)
     power = (radius[0] ** 2 + radius[1] ** 2) / 2 + np.float32(channel.noise)
-    twice = direction * direction
-    size = radius / np.sqrt(power)
-    other = [1, 0, 1, 0]
+    size, twice, other = radius / np.sqrt(power), direction * direction, [1, 0, 1, 0]
     between = twice * twice[other].conj() * size[other]
-    features = np.empty((FEATURES, 4, groups), np.float32)
+    # Each is scaled to about ±1. Angles enter as their harmonics, in which offsets and skews are linear.
+    features = np.empty((FEATURES, *points.shape), np.float32)
     features[0], features[1] = 2 * size - 2, 2 * size[other] - 2
     features[2] = np.log(channel.noise / power + 1e-3) + 2
     features[3], features[4] = direction.real / 2, direction.imag / 2
     features[5], features[6] = twice.real / 2, twice.imag / 2
     features[7], features[8] = between.real / 2, between.imag / 2
     unit = np.float32(channel.noise**-0.5)
-    turned = x * (direction.conj() * unit)[..., None]
-    offsets = np.empty((2, *turned.shape), np.float32)
-    np.subtract(turned.real, (radius * unit)[..., None], out=offsets[0])
-    offsets[1] = turned.imag
-    return features, offsets
+    return features, direction.conj() * unit, radius * unit
+
+
+_constant_geometry = lru_cache(maxsize=8)(_geometry)  # a burst asks for it four times
 
 
 def initial_weights(rng: np.random.Generator) -> np.ndarray:

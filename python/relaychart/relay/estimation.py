@@ -6,10 +6,10 @@ from relaychart.relay.model import Channel, bpsk
 
 # No estimate claims more than 60 dB, so noise-free input gives finite LLRs.
 MIN_NOISE_SHARE = 1e-6
-MAX_EM_STEPS = 8
+MAX_EM_STEPS = 20
 MIN_SHARE = 0.35  # of the payload, for each XOR value
 # EM has converged when the points move by less than this share of the noise power.
-EM_TOLERANCE = 5e-4
+EM_TOLERANCE = 1e-4
 
 
 def least_squares(x: np.ndarray, bits_a: np.ndarray, bits_b: np.ndarray) -> Channel:

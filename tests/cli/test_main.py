@@ -1,0 +1,66 @@
+import subprocess
+import sys
+
+import pytest
+
+from relaychart.cli import doctor, grc
+from relaychart.cli.main import COMMANDS, main
+
+
+def test_help_loads_nothing_heavy():
+    program = f"""
+import sys
+from relaychart.cli.main import main
+for command in {list(COMMANDS)}:
+    try:
+        main([command, "--help"])
+    except SystemExit as end:
+        assert end.code == 0
+assert not {{"numpy", "torch", "gnuradio"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+
+
+def test_the_plain_packages_work_without_gnu_radio():
+    program = """
+import importlib, pkgutil, sys
+sys.modules["gnuradio"] = sys.modules["pmt"] = None
+for name in ("relay", "chart", "sim", "files"):
+    for module in pkgutil.iter_modules(importlib.import_module(f"relaychart.{name}").__path__):
+        importlib.import_module(f"relaychart.{name}.{module.name}")
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_wrong_argument_prints_one_line(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["relay-sim", "--demapper", "svm"])
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "svm" in line
+
+
+def test_the_demo_leaves_both_plots(tmp_path, capsys):
+    assert main(["demo", "--out", str(tmp_path)]) == 0
+    assert all((tmp_path / name).read_bytes().startswith(b"\x89PNG") for name in ("relay.png", "chart.png"))
+    assert "TW 0.99" in capsys.readouterr().out
+
+
+def test_the_doctor_passes_and_then_names_a_fault_with_its_remedy(capsys, monkeypatch):
+    assert main(["doctor"]) == 0
+    assert capsys.readouterr().out.count("ok  ") == len(doctor.CHECKS)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert main(["doctor"]) == 1
+    assert "FAILED   torch" in capsys.readouterr().out
+
+
+def test_grc_starts_under_our_interpreter_with_our_blocks(monkeypatch):
+    started = []
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.delenv("GRC_BLOCKS_PATH", raising=False)
+    monkeypatch.setattr("os.execve", lambda *call: started.extend(call))
+    example = min(grc.data_folders()[1].glob("*.grc"))
+    main(["grc", str(example)])
+    python, command, environment = started
+    assert (python, command[2:]) == (sys.executable, [str(example)])
+    assert command[1].endswith("gnuradio-companion")
+    assert environment["GRC_BLOCKS_PATH"] == str(grc.data_folders()[0])
