@@ -33,7 +33,7 @@ def run(subcarriers: int, interference: bool, seconds: float) -> None:
     graph, estimator = gr.top_block(), csi_estimator(CHANNELS, subcarriers, SAMPLE_RATE)
     for channel, samples in enumerate(air(subcarriers, interference)):
         head = blocks.head(gr.sizeof_gr_complex, round(seconds * SAMPLE_RATE))
-        head.set_min_output_buffer(RADIO_BUFFER)
+        head.set_min_output_buffer(0, RADIO_BUFFER)
         graph.connect(blocks.vector_source_c(samples.tolist(), True), head, (estimator, channel))
     graph.connect(estimator, blocks.null_sink(gr.sizeof_gr_complex * CHANNELS * subcarriers))
     wall, cpu = time.perf_counter(), time.process_time()

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import multiprocessing
+import signal
 import sys
 import tempfile
 import time
@@ -13,7 +14,7 @@ import sigmf
 from threadpoolctl import threadpool_limits
 
 from relaychart.chart import Chart
-from relaychart.files.recording import read_recording
+from relaychart.files.recording import CsiWriter, read_recording
 from relaychart.flowgraphs.chart import ChartGraph
 from relaychart.flowgraphs.chart_feeds import Array, Scene, WalkFeed
 from relaychart.sim.walk import load_walk, measure
@@ -28,6 +29,21 @@ def learn(folder: Path, seed: int) -> None:
     ChartGraph(feed, folder / "walk.chart", "resume", record_path=folder / "walk").run()
 
 
+def played(rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    walk = load_walk().there_and_back(np.arange(rows))
+    return measure(
+        walk, ARRAY.rows, ARRAY.columns, ARRAY.subcarriers, rng=np.random.default_rng(seed)
+    ), walk.t
+
+
+def record_without_pause(folder: Path, seed: int) -> None:
+    csi, t = played(5000, seed)
+    writer = CsiWriter(folder / "walk", ARRAY.antennas, ARRAY.subcarriers, "resume")
+    for start in range(0, len(t), 7):
+        writer.write(csi[start : start + 7], t[start : start + 7])
+    signal.pause()
+
+
 def save_without_pause(folder: Path, seed: int) -> None:
     chart = Chart.load(folder / "walk.chart")
     while True:
@@ -40,21 +56,29 @@ def check_recording(folder: Path, before: int, seed: int) -> int:
     recording = read_recording(folder / "walk")
     whole = (folder / "walk.sigmf-data").stat().st_size // (8 * ARRAY.antennas * ARRAY.subcarriers)
     assert before <= len(recording.samples) == len(recording.times) == whole, "rows were lost"
-    walk = load_walk().there_and_back(np.arange(whole - before))
-    played = measure(walk, ARRAY.rows, ARRAY.columns, ARRAY.subcarriers, rng=np.random.default_rng(seed))
-    np.testing.assert_allclose(recording.samples[before:], played, rtol=1e-4)
-    np.testing.assert_allclose(recording.times["time"][before:], walk.t)
+    csi, t = played(whole - before, seed)
+    np.testing.assert_allclose(recording.samples[before:], csi, rtol=1e-4)
+    np.testing.assert_allclose(recording.times["time"][before:], t)
     return whole
 
 
 def main(folder: Path, kills: int, rng: np.random.Generator) -> None:
     ChartGraph(WalkFeed(ARRAY, Scene(samples=500)), folder / "walk.chart", record_path=folder / "walk").run()
-    rows = check_recording(folder, 0, 0)
-    for job, longest in [(learn, 0.6), (save_without_pause, 0.1)]:
+    rows, data = check_recording(folder, 0, 0), folder / "walk.sigmf-data"
+    for job, longest in [(learn, 0.3), (record_without_pause, 0.005), (save_without_pause, 0.1)]:
         for seed in range(1, kills + 1):
             # Forked, so that the moments fall in the work and not in Python's start-up.
             child = multiprocessing.get_context("fork").Process(target=job, args=(folder, seed))
+            size = data.stat().st_size
             child.start()
+            # One kill in five may come while the files are still being opened; the others wait for new rows.
+            while (
+                job is not save_without_pause
+                and seed % 5
+                and child.is_alive()
+                and data.stat().st_size <= size
+            ):
+                time.sleep(0.001)
             time.sleep(rng.uniform(0, longest))
             child.kill()
             child.join()

@@ -44,13 +44,6 @@ parameters:
   default: 'False'
   options: ['False', 'True']
   option_labels: ['No', There and back]
-- id: positions
-  label: True positions
-  dtype: bool
-  default: 'False'
-  options: ['False', 'True']
-  option_labels: ['No', Second output]
-  hide: part
 
 outputs:
 - label: csi
@@ -59,8 +52,7 @@ outputs:
 - label: pos
   dtype: float
   vlen: 2
-  multiplicity: ${ 1 if positions else 0 }
-  hide: ${ not positions }
+  optional: true
 
 asserts:
 - ${ min(rows, columns, subcarriers) >= 1 }
@@ -71,8 +63,7 @@ templates:
   imports: import relaychart.blocks
   make: >-
     relaychart.blocks.walk_source(walk=${walk}, rows=${rows}, columns=${columns}, subcarriers=${subcarriers},
-    bandwidth=${bandwidth}, snr_db=${snr_db}, jitter_ns=${jitter_ns}, seed=${seed}, repeat=${repeat},
-    positions=${positions})
+    bandwidth=${bandwidth}, snr_db=${snr_db}, jitter_ns=${jitter_ns}, seed=${seed}, repeat=${repeat})
   callbacks:
   - set_snr_db(${snr_db})
 
@@ -84,7 +75,7 @@ documentation: |-
 
   Output:
     csi: one vector a position, antenna after antenna with ascending subcarriers, each with an rx_time tag. It is zero where no ray arrives.
-    pos: the true x and y in metres, if asked for.
+    pos: the true x and y in metres. It may be left unconnected.
 
   Parameters:
     Walk: square (built in, 5,910 positions, 7 a second) or a .rays.npz file.
@@ -94,6 +85,5 @@ documentation: |-
     Timing jitter: standard deviation of each vector's timing error.
     Seed: the same seed gives the same noise.
     Repeat: turn round at each end for ever, with a clock that runs on.
-    True positions: adds the second output.
 
 file_format: 1

@@ -28,7 +28,7 @@ def test_walk_source_plays_what_measure_gives(chunk):
 
 def test_walk_source_repeats_with_true_positions():
     graph, sink = gr.top_block(), blocks.vector_sink_f(2)
-    source = walk_source(WALK, 1, 2, 4, repeat=True, positions=True)
+    source = walk_source(WALK, 1, 2, 4, repeat=True)
     graph.connect(source, blocks.head(64, 199), blocks.null_sink(64))
     graph.connect((source, 1), blocks.head(8, 199), sink)
     graph.run()

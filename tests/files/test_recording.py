@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,17 @@ def test_a_recording_is_not_lost_by_mistake(tmp_path):
             with pytest.raises(UserError, match=message):
                 CsiWriter(tmp_path / "a", *shape, existing)
     np.testing.assert_array_equal(open_csi(tmp_path / "a").read(), CSI)
+
+
+def test_a_full_disk_is_named_and_keeps_the_whole_rows(tmp_path):
+    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with CsiWriter(tmp_path / "a", 2, 3) as writer, pytest.raises(OSError, match=r"a\.sigmf-data"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(3.5 * CSI[0].nbytes), limit[1]))
+        try:
+            writer.write(CSI, T)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    np.testing.assert_array_equal(open_csi(tmp_path / "a").read(), CSI[:3])
 
 
 def test_csi_without_its_times_file_says_so(tmp_path):

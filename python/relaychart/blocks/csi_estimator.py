@@ -15,6 +15,9 @@ from relaychart.chart.sounding_receiver import Estimate, SoundingReceiver
 from relaychart.errors import UserError
 from relaychart.sim.air_radio import DeviceTime, from_device_time
 
+# Over all inputs. In GNU Radio's usual 8,191 samples, the cost of a call would be most of the work.
+_BUFFER_SAMPLES = 1 << 21
+
 
 class csi_estimator(Block):
     """One input an antenna; one vector of antennas * subcarriers out for each sounding received.
@@ -39,6 +42,8 @@ class csi_estimator(Block):
         if not 0 <= schedule_rate < math.inf:
             raise UserError(f"schedule_rate must be soundings a second or 0, not {schedule_rate:g}")
         self._sample_rate, self._schedule_rate = sample_rate, schedule_rate
+        for inlet in self.inlets:
+            inlet.set_min_output_buffer(0, _BUFFER_SAMPLES // antennas)
         self.soundings = self.gaps = 0
         self.offer("status")
 

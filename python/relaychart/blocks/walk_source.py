@@ -14,7 +14,7 @@ _MOST_AT_ONCE = 64  # so that a change of SNR shows soon
 class walk_source(Block):
     """One vector of rows * columns * subcarriers for each position of `walk`, each with an rx_time tag.
 
-    With `positions`, a second output has the true (x, y) in metres. With `repeat`, the walker turns round
+    An optional second output has the true (x, y) in metres. With `repeat`, the walker turns round
     at each end and the clock runs on. The other parameters are those of `sim.walk.measure`.
     """
 
@@ -29,14 +29,13 @@ class walk_source(Block):
         jitter_ns: float = 0.0,
         seed: int = 0,
         repeat: bool = False,
-        positions: bool = False,
     ) -> None:
         self.walk = walk if isinstance(walk, Walk) else load_walk(walk)
         self._array = (rows, columns, subcarriers, bandwidth)
-        self._jitter_ns, self._seed, self._repeat, self._positions = jitter_ns, seed, repeat, positions
+        self._jitter_ns, self._seed, self._repeat = jitter_ns, seed, repeat
         self.set_snr_db(snr_db)
         outputs = [(np.complex64, (rows * columns * subcarriers,)), (np.float32, (2,))]
-        super().__init__("walk_source", out_sig=outputs[: 1 + positions])
+        super().__init__("walk_source", out_sig=outputs)
 
     def set_snr_db(self, snr_db: float) -> None:
         measure(self.walk[:0], *self._array, snr_db, self._jitter_ns)  # refuses bad settings now, not later
@@ -51,7 +50,6 @@ class walk_source(Block):
             np.arange(self.emitted, stop if self._repeat else min(stop, len(self.walk)))
         )
         csi = measure(part, *self._array, self._snr_db, self._jitter_ns, self._rng)
-        outputs = [csi.reshape(len(part), -1), part.pos]
         tags = [(row, keys.RX_TIME, to_time(time)) for row, time in enumerate(part.t.tolist())]
-        self.emit(*outputs[: 1 + self._positions], tags=tags)
+        self.emit(csi.reshape(len(part), -1), part.pos, tags=tags)
         return self._repeat or self.emitted < len(self.walk)

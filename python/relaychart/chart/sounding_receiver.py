@@ -15,6 +15,7 @@ _HOP = (
 _LEAD = PREAMBLE + PERIOD  # how long before a window that sees it a burst can have begun
 _TIMING_LENGTH = 1024  # of the burst, in the matched filter; over more, a rough offset would lose coherence
 _TIMING_ANTENNAS = 4
+_SAMPLES_A_SCAN = 1 << 19  # over all antennas: few enough to stay in the cache
 _NOISE_PASSES = 1e-4  # the chance that noise alone passes the first test at one lag
 _MIN_PEAK = 25.0  # of the matched filter, over what noise gives
 _MIN_SNR = 1.0
@@ -61,7 +62,11 @@ class SoundingReceiver:
 
     def push(self, streams: np.ndarray | tuple[np.ndarray, ...]) -> list[Estimate]:
         """Take the next samples, [antennas, n]. A burst comes out some hundred samples after its end."""
-        return self._scan(streams, self._first + self._buffer.shape[1] + len(streams[0]))
+        estimates, step = [], _SAMPLES_A_SCAN // self._antennas
+        for start in range(0, len(streams[0]), step):
+            part = tuple(stream[start : start + step] for stream in streams)
+            estimates += self._scan(part, self._first + self._buffer.shape[1] + len(part[0]))
+        return estimates
 
     def flush(self) -> list[Estimate]:
         """Return the whole bursts that are still held back, and reset."""

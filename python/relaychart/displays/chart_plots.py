@@ -1,5 +1,7 @@
 """A chart beside the true walk, as a static figure."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
@@ -32,7 +34,11 @@ def chart_figure(
         raise UserError("there is no point to plot: no row is usable")
     points = points[shown]
     figure = Figure(figsize=(6.5 if positions is None else 11, 5.4), layout="constrained")
-    style = {"s": float(np.clip(30_000 / len(points), 3, 20)), "linewidths": 0, "rasterized": True}
+    style: dict[str, Any] = {
+        "s": float(np.clip(30_000 / len(points), 3, 20)),
+        "linewidths": 0,
+        "rasterized": True,
+    }
     title = "Chart"
     if positions is None:
         chart = figure.subplots()

@@ -86,6 +86,7 @@ class _AppendingWriter:
     def __init__(self, path: StrPath, description: Description, existing: str) -> None:
         self.paths, self.description = recording_paths(path), description
         resume = claim_recording(path, existing)
+        self._resumed_times: np.ndarray
         self.count, self._resumed_times = self._find_end() if resume else (0, np.empty(0, CAPTURE))
         with ExitStack() as files:
             self._data = files.enter_context(self.paths.data.open("ab", buffering=0))
