@@ -70,6 +70,7 @@ def test_a_recording_replays_to_the_same_errors_with_its_gaps(link):
         for each in json.loads(link("--replay air --test --demapper ann distance --json"))
     ]
     assert errors == pytest.approx([summary["uncoded"]["errors"]] * 2, rel=0.1)
+    assert "test frames with seed 2" in link("--replay air --test --seed 2 --demapper map", 1)
     assert "already exists" in link(live, 1)
     assert "already exists" in link("--record air", 1)
 

@@ -91,7 +91,7 @@ def test_a_node_may_restart_mid_file(tmp_path, node):
     assert exchange.transfers["b"].progress > 0
     assert not (tmp_path / "at_b").exists()
     if node == "relay":
-        exchange.link.stations[node] = station_of(node)
+        exchange.link.stations[node] = RelayStation(Profile(), np.random.default_rng(0), "map")
     else:
         exchange.transfers[node].close()
         exchange.transfers[node] = exchange.transfer(node, seed=9)

@@ -9,7 +9,7 @@ from relaychart.blocks import keys
 from relaychart.blocks.base import Block
 from relaychart.blocks.messages import BadMessage, Pmt, field
 from relaychart.errors import UserError
-from relaychart.link.station import Report, Station
+from relaychart.link.station import CYCLE_SAMPLES, Report, Station
 from relaychart.sim.air_radio import DeviceTime
 
 BURST_LENGTH = "packet_len"  # with tx_time, on a burst's first sample
@@ -42,6 +42,8 @@ class StationBlock(Block):
 
     def __init__(self, name: str, station: Station) -> None:
         super().__init__(name, [np.complex64], [np.complex64])
+        # A USRP takes a burst only when it is nearly due. Those that wait must not hold up the receiver.
+        self.set_min_output_buffer(0, station.lead + 4 * CYCLE_SAMPLES)
         self.station = station
         self._state = "starting"
         station.listeners.append(self._publish_status)

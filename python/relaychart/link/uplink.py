@@ -95,6 +95,10 @@ class UplinkReceiver:
         sent = bytes(FRAME_BYTES)
         for source in slot.arrivals:
             sent = frames.xor(sent, frames.seal(source, cycle, frames.seeded_body(seed, source, cycle)))
+        if slot.frame not in (None, sent):
+            raise UserError(
+                f"the end nodes aren't sending test frames with seed {seed}: use one seed for all"
+            )
         return int(np.count_nonzero((slot.llr > 0) != self.code.encode(sent)))
 
     def _decode(self, slot: Slot, llr: np.ndarray, cycle: int) -> Slot:

@@ -35,7 +35,7 @@ def open_receiver(hardware: Hardware, frequency: float, sample_rate: float, chan
             time.sleep(_TUNE_DELAY)
         for channel in range(channels):
             _set_front_end(source, channel, frequency, hardware.rx_gain, hardware.rx_antenna)
-        source.set_min_output_buffer(min(round(_BUFFER_SECONDS * sample_rate), _MAX_BUFFER))
+            source.set_min_output_buffer(channel, min(round(_BUFFER_SECONDS * sample_rate), _MAX_BUFFER))
     return source
 
 
