@@ -123,9 +123,8 @@ def main() -> None:
 
     print("two threads each")
     for count in (100, 1000, 4096):
-        print(
-            f"  {main_shapes[count, 1024][1] / compare(data, count, 1024, isa, threads=2)[1]:.2f} times one thread"
-        )
+        _, seconds = compare(data, count, 1024, isa, threads=2)
+        print(f"  {main_shapes[count, 1024][1] / seconds:.2f} times one thread")
     print("k = 32")
     for shape in product((100, 1000), (1, 1024)):
         compare(data, *shape, isa, k=32)

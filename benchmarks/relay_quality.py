@@ -80,9 +80,7 @@ def clean() -> None:
     cases = product(range(0, 9, 2), gains, ("genie", "ann"))
     points = [Point(method, Conditions(snr, gain), bursts=200, seed=SEED) for snr, gain, method in cases]
     information = np.reshape([result["mutual_information"] for _, result in sorted(sweep(points))], (-1, 2))
-    print(
-        f"Worst loss of mutual information, 0 to 8 dB: {np.max(information[:, 0] - information[:, 1]):.4f} bit"
-    )
+    print(f"Worst loss of information, 0 to 8 dB: {np.max(information[:, 0] - information[:, 1]):.4f} bit")
 
 
 def count_errors(receiver: Receiver, burst: SimulatedBurst) -> int:

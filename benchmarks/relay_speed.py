@@ -79,9 +79,7 @@ def in_flowgraph(payload_len: int, compression: float, symbols: int = 4_000_000)
     began = time.perf_counter()
     graph.run()
     rate = bursts * (32 + payload_len) / (time.perf_counter() - began)
-    print(
-        f"flowgraph with its channel, payload {payload_len:6}, compression {compression}: {rate / 1e6:.2f} M symbols/s"
-    )
+    print(f"flowgraph, payload {payload_len:6}, compression {compression}: {rate / 1e6:.2f} M symbols/s")
 
 
 if __name__ == "__main__":

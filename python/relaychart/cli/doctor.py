@@ -27,7 +27,7 @@ def _gnuradio() -> str:
 
 def _numpy() -> str:
     # In another process, because bindings built for another numpy may crash on the first array.
-    probe = "import numpy; from gnuradio import blocks; blocks.vector_source_f(numpy.ones(2)); print(numpy.__version__)"
+    probe = "import numpy, gnuradio.blocks as b; b.vector_source_f(numpy.ones(2)); print(numpy.__version__)"
     result = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=False)
     if result.returncode:
         raise RuntimeError((result.stderr.strip() or "GNU Radio crashes on an array").splitlines()[-1])

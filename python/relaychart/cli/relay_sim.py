@@ -93,7 +93,8 @@ def table(results: Sequence[dict[str, Any]]) -> str:
         low, high = r["ber_interval"]
         gap = "-" if r["gap_db"] is None else f"{r['gap_db']:.2f}"
         lines.append(
-            f"{r['snr_db']:6g}  {r['demapper']:8}  {r['pilots']:6}  {r['errors']:9,}  {r['bits']:11,}  {r['ber']:10.2e}"
+            f"{r['snr_db']:6g}  {r['demapper']:8}  {r['pilots']:6}  {r['errors']:9,}"
+            f"  {r['bits']:11,}  {r['ber']:10.2e}"
             f"  {low:.2e} - {high:.2e}  {gap:>6}  {r['mutual_information']:6.3f}"
         )
     return "\n".join(lines)

@@ -66,7 +66,7 @@ class Learner:
         self._remember_labelled(x, channel, xor_bits == _POINT % 2)
 
     def remember_unlabelled(self, x: np.ndarray, channel: Channel) -> None:
-        """Takes payload of which nothing is known. It is skipped unless all four points look equally likely."""
+        """Takes payload of which nothing is known. It is skipped unless its bits look whitened."""
         if len(x) < GROUP:
             return
         examples = self._examples(x, channel, np.ones((4, len(x)), bool))

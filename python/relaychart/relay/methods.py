@@ -29,7 +29,7 @@ class Burst:
 
 
 class Method:
-    """For each burst: `estimate`, then `train` unless the burst is damaged or learning frozen, then `demap`."""
+    """Least squares, and the interface: `estimate`, `train` (if whole and learning), then `demap`."""
 
     needs_true_channel = False
     channel: Channel

@@ -49,7 +49,7 @@ def bpsk(bits: np.ndarray) -> np.ndarray:
 
 
 def make_pilots(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Bits for sources A and B that send each of the four pairs equally often, in a fixed, irregular order."""
+    """Bits for sources A and B that send the four pairs equally often, in a fixed, irregular order."""
     if not 0 < count < MAX_BURST:
         raise UserError(f"the number of pilots must be above 0 and below {MAX_BURST:,}, not {count:,}")
     order = np.argsort(np.sin(np.arange(count, dtype=np.float64) ** 2), kind="stable")

@@ -17,7 +17,7 @@ class Canvas(pg.GraphicsLayoutWidget):
             raise UserError("a display needs a QApplication: in GRC, set Generate Options to QT GUI")
         super().__init__()
         self.setBackground("w")
-        self.setMinimumSize(760, 380)
+        self.setMinimumSize(520, 240)
         self._timer = QtCore.QTimer(self)
         self._timer.timeout.connect(lambda: draw() if self.isVisible() else None)
         self._timer.start(REFRESH_MS)
