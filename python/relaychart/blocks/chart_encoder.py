@@ -47,7 +47,9 @@ class chart_encoder(Block):
         self._path = Path(model_path) if model_path else None
         self.chart: Chart | None = None
         self._look_for_file()
-        super().__init__("chart_encoder", [(np.complex64, (antennas * subcarriers,))], [(np.float32, (dims,))])
+        super().__init__(
+            "chart_encoder", [(np.complex64, (antennas * subcarriers,))], [(np.float32, (dims,))]
+        )
         self.models = self.unusable = 0  # Models taken by message; vectors with no usable measurement.
         self.mismatch: str | None = None
         self._matches: list[np.ndarray] = []
@@ -65,12 +67,17 @@ class chart_encoder(Block):
             points, match = self.chart.locate(vectors.reshape(-1, *self._shape))
             self._judge(self.chart, match)
         else:
-            points, match = np.full((len(vectors), self._dims), np.nan), np.full(len(vectors), np.nan, np.float32)
+            points, match = (
+                np.full((len(vectors), self._dims), np.nan),
+                np.full(len(vectors), np.nan, np.float32),
+            )
         points, tags = points.astype(np.float32), self.tags(keys.RX_TIME)
         self.emit(points, tags=[(index, keys.RX_TIME, value) for index, value in tags])
         if self.subscribed("points"):
             t, _ = self._clock.advance(len(vectors), [(index, from_time(value)) for index, value in tags])
-            self.publish("points", {"time": t, "points": points, "match": match, "mismatch": bool(self.mismatch)})
+            self.publish(
+                "points", {"time": t, "points": points, "match": match, "mismatch": bool(self.mismatch)}
+            )
 
     def on_stop(self) -> None:
         if self.offset and not self.chart:

@@ -121,7 +121,9 @@ class csi_sink(Block, _OptionalInput):
             self._recording = CsiWriter(self._record_path, *self._shape, self._existing)
             self._existing = "resume"  # A restarted flowgraph adds to its own recording.
         if self._drops:
-            self._backlog = Backlog(min(BACKLOG_VECTORS, BACKLOG_BYTES // (8 * self._shape[0] * self._shape[1])))
+            self._backlog = Backlog(
+                min(BACKLOG_VECTORS, BACKLOG_BYTES // (8 * self._shape[0] * self._shape[1]))
+            )
         if self.chart:
             self._publish()
 
@@ -164,7 +166,9 @@ class csi_sink(Block, _OptionalInput):
         kept = min(len(csi), self._backlog.room)
         self.dropped += len(csi) - kept
         if kept:
-            self._backlog.put(partial(self._guard, self._learn, csi[:kept].copy(), t[:kept], segment[:kept]), kept)
+            self._backlog.put(
+                partial(self._guard, self._learn, csi[:kept].copy(), t[:kept], segment[:kept]), kept
+            )
 
     def _learn(self, csi: np.ndarray, t: np.ndarray, segment: np.ndarray) -> None:
         learner = self._learner

@@ -23,7 +23,11 @@ def measure_phases(csi: np.ndarray, reference: np.ndarray | None = None) -> np.n
     antenna alike, and the chart must have been learned with a splitter calibration too.
     """
     today = _steady_channel(csi, "the CSI")
-    then = np.broadcast_to(_principal(today), today.shape) if reference is None else _steady_channel(reference, "the reference")
+    then = (
+        np.broadcast_to(_principal(today), today.shape)
+        if reference is None
+        else _steady_channel(reference, "the reference")
+    )
     if then.shape != today.shape:
         raise UserError(f"the reference has the shape {then.shape} but the CSI has {today.shape}")
     # The timing may differ between the two days.
@@ -50,7 +54,9 @@ def load_phases(path: StrPath) -> np.ndarray:
 def antenna_turns(phases: np.ndarray, antennas: int) -> np.ndarray:
     """[antennas] complex64 phasors of a calibration's `phases`."""
     if np.shape(phases) != (antennas,) or not np.isfinite(phases).all():
-        raise UserError(f"the calibration needs a phase for each of {antennas} antennas, and has {np.size(phases)}")
+        raise UserError(
+            f"the calibration needs a phase for each of {antennas} antennas, and has {np.size(phases)}"
+        )
     return np.exp(1j * np.asarray(phases, float)).astype(np.complex64)
 
 

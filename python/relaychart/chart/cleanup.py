@@ -113,7 +113,9 @@ class Cleanup:
             return self._apply_to_group(csi)
         parts = [self._apply_to_group(csi[:, self.groups == each]) for each in range(self.groups.max() + 1)]
         heard = np.sum([part.usable for part in parts], axis=0)
-        rows = np.hstack([part.rows for part in parts]) / np.sqrt(heard.clip(min=1), dtype=np.float32)[:, None]
+        rows = (
+            np.hstack([part.rows for part in parts]) / np.sqrt(heard.clip(min=1), dtype=np.float32)[:, None]
+        )
         return Cleaned(rows, heard > 0, parts[0].slope)
 
     def _apply_to_group(self, csi: np.ndarray) -> Cleaned:

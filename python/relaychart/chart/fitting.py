@@ -27,7 +27,9 @@ def probe(read: Reader, line: Timeline) -> np.ndarray:
     return read(line.order[np.unique((starts[:, None] + np.arange(16)).clip(max=len(line.order) - 1))])
 
 
-def remember(read: Reader, line: Timeline, cleanup: Cleanup, rows: int, progress: Callable[[int], object]) -> Memory:
+def remember(
+    read: Reader, line: Timeline, cleanup: Cleanup, rows: int, progress: Callable[[int], object]
+) -> Memory:
     """The memory of all `rows` rows; those missing from the timeline count as unusable."""
     untimed = rows - len(line.order)
     memory = replace(Memory.empty(cleanup), rows=untimed, unusable_rows=untimed)
@@ -43,18 +45,26 @@ def remember(read: Reader, line: Timeline, cleanup: Cleanup, rows: int, progress
     return memory
 
 
-def surveyed(read: Reader, known: np.ndarray, cleanup: Cleanup, rows: int, dims: int) -> Survey:
+def surveyed(
+    read: Reader, line: Timeline, known: np.ndarray, cleanup: Cleanup, rows: int, dims: int
+) -> Survey:
     """The usable rows that have a position in `known` [rows, dims]."""
     known = np.asarray(known, float)
     if known.shape != (rows, dims):
-        raise UserError(f"known must have the shape ({rows}, {dims}), NaN where not surveyed, not {known.shape}")
+        raise UserError(
+            f"known must have the shape ({rows}, {dims}), NaN where not surveyed, not {known.shape}"
+        )
     index = np.flatnonzero(np.isfinite(known).all(axis=1))
     index = index[:: 1 + len(index) // MAX_SURVEYED]
     samples = cleanup.apply(read(index))
     positions = known[index[samples.usable]]
     if len(positions) < 3 or not np.ptp(positions, axis=0).any():
-        raise UserError(f"known needs 3 or more usable rows, not all at one position; it has {len(positions)}")
-    return Survey(samples.rows[samples.usable], positions)
+        raise UserError(
+            f"known needs 3 or more usable rows, not all at one position; it has {len(positions)}"
+        )
+    t = np.full(rows, np.nan)
+    t[line.order] = line.t
+    return Survey(samples.rows[samples.usable], t[index[samples.usable]], positions)
 
 
 def fit_paper(
@@ -71,8 +81,14 @@ def fit_paper(
     if survey:
         encoder = replace(encoder, points=affine_map(survey, encoder))
     charted, match = encoder.locate_cleaned(keyframes)
-    quality = consistency(charted, similarity(keyframes, keyframes, cleanup.columns), Track.of(memory.keyframes.facts))
+    quality = consistency(
+        charted, similarity(keyframes, keyframes, cleanup.columns), Track.of(memory.keyframes.facts)
+    )
     report = Report.of(memory, quality, "isomap", "m" if survey else "")
-    untrained = f"no two rows are over {paper.CLOSE_SECONDS:.0f} s apart, so the paper's recipe had no triplets"
+    untrained = (
+        f"no two rows are over {paper.CLOSE_SECONDS:.0f} s apart, so the paper's recipe had no triplets"
+    )
     warnings = report.warnings + (() if trained else (untrained,))
-    return encoder, replace(report, usual_match=report.usual_match * float(np.median(match)), warnings=warnings)
+    return encoder, replace(
+        report, usual_match=report.usual_match * float(np.median(match)), warnings=warnings
+    )

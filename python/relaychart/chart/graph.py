@@ -14,6 +14,7 @@ from relaychart.chart.keyframes import APART, WALKED
 HALT = 5.0  # A keyframe that lasts this many times longer than those around it is a halt.
 REACH = 24  # Keyframes either side over which the channel's rate of change is measured.
 MEETINGS = 4  # Most links from one keyframe to other visits.
+MAX_DETOUR = 30  # Steps, by way of sure meetings, within which a doubtful one is believed.
 MIN_ALIKE = 0.6  # Share of a time neighbour's similarity below which a match says nothing of distance.
 
 
@@ -21,6 +22,20 @@ class Edges(NamedTuple):
     first: np.ndarray
     second: np.ndarray
     length: np.ndarray
+
+    @classmethod
+    def joined(cls, several: list["Edges"]) -> "Edges":
+        return cls(*(np.concatenate(each) for each in zip(*several, strict=True)))
+
+    def where(self, keep: np.ndarray | slice) -> "Edges":
+        return Edges(*(each[keep] for each in self))
+
+
+class Pins(NamedTuple):
+    """Places that keyframes are drawn to."""
+
+    points: np.ndarray  # [n, dims]
+    weight: np.ndarray  # [n] 1 for a sure sighting, 0 for a keyframe that is free
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +86,7 @@ def meetings(track: Track, alike: np.ndarray) -> Edges:
     heard = (track.run[around] == track.run[:, None, None]) & (around != index[:, None, None])
     # Either direction will do: a change of path on one side must not make the place look small.
     seen = np.where(heard, alike[index[:, None, None], around], 0)
-    fading = np.minimum.accumulate(seen, axis=1).max(axis=2)
+    fading = np.maximum.accumulate(seen.max(axis=2)[:, ::-1], axis=1)[:, ::-1]
     taken = np.abs(track.clock[around] - track.clock[:, None, None]).max(axis=2)
 
     def seconds(at: np.ndarray, level: np.ndarray) -> np.ndarray:
@@ -86,22 +101,22 @@ def meetings(track: Track, alike: np.ndarray) -> Edges:
     first = np.repeat(index, min(MEETINGS, n))
     level = candidates[first, second]
     length = np.maximum(seconds(first, level), seconds(second, level)).clip(min=track.step / 2)
-    sure = np.isfinite(length) & (level > MIN_ALIKE * np.median(fading[:, 0]))
-    return Edges(first[sure], second[sure], length[sure])
+    usual = np.median(fading[:, 0])
+    possible = np.isfinite(length) & (level > MIN_ALIKE * usual)
+    sure = possible & (length < 2.1 * track.step) & (level > usual)
+    # Reflections make far places look alike, so the rest count only near a sure meeting.
+    every = Edges(first, second, length)
+    sources = np.arange(0, n, 4)
+    detour = geodesics(n, [track.pairs(1, across_gaps=True), every.where(sure)], sources)[first // 4, second]
+    return every.where(sure | possible & (detour < MAX_DETOUR * track.step))
 
 
 def geodesics(n: int, edges: list[Edges], sources: np.ndarray) -> np.ndarray:
     """[sources, n] shortest paths. Pieces that nothing joins are set as far apart as the longest path."""
-    first, second, length = (np.concatenate(each) for each in zip(*edges, strict=True))
+    first, second, length = Edges.joined(edges)
     order = np.argsort(length)
     shortest = order[np.unique((first * n + second)[order], return_index=True)[1]]
     graph = sparse.csr_matrix((length[shortest] + 1e-12, (first[shortest], second[shortest])), (n, n))
     distance = shortest_path(graph, "D", directed=False, indices=sources)
     joined = np.isfinite(distance)
     return np.where(joined, distance, distance[joined].max() or 1.0)
-
-
-def incidence(n: int, first: np.ndarray, second: np.ndarray) -> sparse.csr_matrix:
-    """[edges, n]: times the points, gives each edge's second point less its first."""
-    identity = sparse.identity(n, format="csr")
-    return identity[second] - identity[first]

@@ -16,8 +16,8 @@ from relaychart.chart.encoder import similarity
 
 CAPACITY = 1024
 GAP = 20.0  # A pause of this many typical steps is a gap in the recording.
-NOISE_MARGIN = 1.3  # Samples that differ by less than this many times the noise are one place.
 MAX_NOISE = 0.7  # Beyond this, unlike neighbours are taken to be different places rather than noisy ones.
+MIN_DEPTH = 8  # Until keyframes average this many samples, a full memory merges them and drops nothing.
 KEPT_VISITS = 3  # A full memory keeps this many visits to a place.
 
 # How a keyframe follows the one before it.
@@ -60,7 +60,12 @@ class Keyframes:
         return Keyframes(self.rows[keep], facts[keep], self.resolution)
 
     def extended(
-        self, samples: Cleaned, t: np.ndarray, step: np.ndarray, columns: list[slice], capacity: int = CAPACITY
+        self,
+        samples: Cleaned,
+        t: np.ndarray,
+        step: np.ndarray,
+        columns: list[slice],
+        capacity: int = CAPACITY,
     ) -> "Keyframes":
         """This memory after further usable `samples` at times `t`.
 
@@ -69,7 +74,7 @@ class Keyframes:
         fresh = _from_samples(samples, t, step, columns)
         rows, facts = np.vstack([self.rows, fresh.rows]), np.concatenate([self.facts, fresh.facts])
         memory = _merged(Keyframes(rows, facts, self.resolution), columns, len(facts))
-        if len(memory) > max(capacity, len(self)) and len(self):
+        if len(memory) > max(capacity, len(self)) and self.facts["count"].sum() >= MIN_DEPTH * capacity:
             memory = memory.select(~_revisits(memory, len(self), columns))
         if len(memory) > capacity:
             memory = _merged(memory, columns, capacity)
@@ -97,7 +102,9 @@ def _from_samples(samples: Cleaned, t: np.ndarray, step: np.ndarray, columns: li
     next_one, next_but_one = (_alike(rows[lag:], rows[:-lag], columns) for lag in (1, 2))
     # Movement adds to 1 - correlation as the square of the lag; what is left at lag 0 is noise.
     noise = median_filter(1 - (4 * next_one[1:] - next_but_one) / 3, 15, mode="mirror")
-    facts["noise"] = np.pad(noise, 1, "edge").clip(max=min(1.2 * np.quantile(noise, 0.25), MAX_NOISE)).clip(1e-6)
+    facts["noise"] = (
+        np.pad(noise, 1, "edge").clip(max=min(1.2 * np.quantile(noise, 0.25), MAX_NOISE)).clip(1e-6)
+    )
     stray = np.pad(np.maximum(next_one[1:], next_one[:-1]) < 0.4 * next_but_one, 1) & walked
     return Keyframes(rows[~stray], facts[~stray])
 
@@ -116,13 +123,15 @@ def _merged(memory: Keyframes, columns: list[slice], capacity: int) -> Keyframes
     alive = np.ones(size, bool)
     queue: list[tuple[float, int, int, float, list[complex]]] = []
 
+    margin = 1.02 + 3 / math.sqrt(rows.shape[1])  # How far noise alone can take a cost above its mean.
+
     def consider(i: int, j: int) -> None:
         if i >= 0 and j < len(alive) and link[j] == WALKED:
             products = [complex(np.vdot(rows[j, part], rows[i, part])) for part in columns]
             both = count[i] + count[j]
             ward = count[i] * count[j] / both * (power[i] + power[j] - 2 * sum(map(abs, products)))
-            excess = ward - NOISE_MARGIN * (noise[i] + noise[j]) / 2
-            cost = math.copysign(abs(excess) ** 0.5, excess) * both**3
+            excess = ward - margin * (noise[i] + noise[j]) / 2
+            cost = math.sqrt(excess) * both**3 if excess > 0 else -1 / both
             heapq.heappush(queue, (cost, i, j, both, products))
 
     for i in range(size - 1):

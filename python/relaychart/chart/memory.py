@@ -25,7 +25,9 @@ class Memory:
     def after(self, samples: Cleaned, t: np.ndarray, segment: np.ndarray) -> "Memory":
         """The memory with further `samples`, in the order of their `segment` and their time `t`."""
         usable = samples.usable
-        counted = replace(self, rows=self.rows + len(t), unusable_rows=self.unusable_rows + int(np.sum(~usable)))
+        counted = replace(
+            self, rows=self.rows + len(t), unusable_rows=self.unusable_rows + int(np.sum(~usable))
+        )
         if not usable.any():
             return counted
         if not usable.all():

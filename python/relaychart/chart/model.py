@@ -12,7 +12,6 @@ from relaychart.chart.calibration import antenna_turns
 from relaychart.chart.cleanup import Cleanup
 from relaychart.chart.encoder import Encoder
 from relaychart.chart.keyframes import Keyframes
-from relaychart.chart.recipe import solve
 from relaychart.chart.reduction import Reduction
 from relaychart.chart.report import Report
 from relaychart.chart.timeline import timeline
@@ -75,11 +74,13 @@ class Chart:
         cleanup = cleanup.adapted(fitting.probe(read, line))
         if recipe == "paper":
             cleanup = replace(cleanup, align_timing=False)
-        survey = None if known is None else fitting.surveyed(read, known, cleanup, len(csi), dims)
+        survey = None if known is None else fitting.surveyed(read, line, known, cleanup, len(csi), dims)
         memory = fitting.remember(read, line, cleanup, len(csi), progress)
         rng = np.random.default_rng(seed)
         if recipe == "paper":
             return cls(*fitting.fit_paper(read, line, memory, dims, rng, survey), None, reduction)
+        from relaychart.chart.recipe import solve  # Loading and encoding shouldn't wait for torch to import.
+
         return cls(*solve(memory, dims, rng, survey), memory.keyframes, reduction)
 
     @property
@@ -125,7 +126,9 @@ class Chart:
         turn = antenna_turns(phases, self.antennas)[np.argsort(self.encoder.cleanup.groups, kind="stable")]
         turn = turn.repeat(self.subcarriers)
         keyframes = self.keyframes and replace(self.keyframes, rows=self.keyframes.rows * turn)
-        return replace(self, encoder=replace(self.encoder, atoms=self.encoder.atoms * turn), keyframes=keyframes)
+        return replace(
+            self, encoder=replace(self.encoder, atoms=self.encoder.atoms * turn), keyframes=keyframes
+        )
 
     def check_shape(self, antennas: int, subcarriers: int, name: str = "the chart") -> None:
         """Raise UserError, calling this chart `name`, unless it takes CSI of that shape."""
@@ -166,7 +169,9 @@ def check_dims(dims: int) -> None:
 def _checked(csi: np.ndarray) -> np.ndarray:
     csi = csi if hasattr(csi, "dtype") else np.asarray(csi)
     if len(csi.shape) != 3 or csi.dtype.kind not in "cfi":
-        raise UserError(f"CSI must be complex [rows, antennas, subcarriers], not {csi.dtype} {list(csi.shape)}")
+        raise UserError(
+            f"CSI must be complex [rows, antennas, subcarriers], not {csi.dtype} {list(csi.shape)}"
+        )
     return csi
 
 
@@ -175,4 +180,6 @@ def _read(csi: np.ndarray, reduction: Reduction | None, rows: np.ndarray | slice
         return np.asarray(csi[rows])
     # Piece by piece, since rows of the full width may be a hundred times the size.
     index = np.arange(*rows.indices(len(csi))) if isinstance(rows, slice) else rows
-    return np.concatenate([reduction.apply(csi[part]) for part in np.array_split(index, 1 + len(index) // 128)])
+    return np.concatenate(
+        [reduction.apply(csi[part]) for part in np.array_split(index, 1 + len(index) // 128)]
+    )

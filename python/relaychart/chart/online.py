@@ -50,13 +50,15 @@ class Learner:
             return
         resume.check_shape(antennas, subcarriers)
         if resume.keyframes is None:
-            raise UserError("a chart from the paper's recipe keeps no times, so learning can't resume from it")
+            raise UserError(
+                "a chart from the paper's recipe keeps no times, so learning can't resume from it"
+            )
         if resume.dims != dims:
             raise UserError(f"the chart to resume has {resume.dims} dimensions, not {dims}")
         report = resume.report
         self._memory = Memory(resume.encoder.cleanup, resume.keyframes, report.rows, report.unusable_rows)
         if report.units == "m":
-            self._survey = Survey(resume.encoder.atoms, resume.encoder.points)
+            self._survey = Survey(resume.encoder.atoms, resume.keyframes.facts["time"], resume.encoder.points)
 
     @property
     def fresh_rows(self) -> int:
@@ -103,7 +105,9 @@ class Learner:
             self._hold(*pending)
             memory = self._after(*pending)
         memory = replace(
-            memory, rows=memory.rows + self.unusable_rows, unusable_rows=memory.unusable_rows + self.unusable_rows
+            memory,
+            rows=memory.rows + self.unusable_rows,
+            unusable_rows=memory.unusable_rows + self.unusable_rows,
         )
         encoder, report = solve(memory, self._dims, np.random.default_rng(self._seed), self._survey)
         if self.chart and not self._survey:
@@ -147,4 +151,6 @@ def _in_frame_of(before: Encoder, encoder: Encoder) -> Encoder:
     found = match > 0
     if not found.any():
         return encoder
-    return replace(encoder, points=rigid_fit(now[found], before.points[some][found], match[found] ** 4)(encoder.points))
+    return replace(
+        encoder, points=rigid_fit(now[found], before.points[some][found], match[found] ** 4)(encoder.points)
+    )

@@ -33,11 +33,15 @@ def isomap(distance: np.ndarray, dims: int) -> np.ndarray:
     second = np.argsort(distance, axis=1)[:, : ISOMAP_NEIGHBOURS + 1]
     first = np.broadcast_to(np.arange(n)[:, None], second.shape)
     # A spanning tree adds just the shortest links between any pieces that the neighbours leave apart.
-    piece = connected_components(csr_matrix((np.ones(first.size), (first.ravel(), second.ravel())), (n, n)))[1]
+    piece = connected_components(csr_matrix((np.ones(first.size), (first.ravel(), second.ravel())), (n, n)))[
+        1
+    ]
     tree = minimum_spanning_tree(np.where(piece[:, None] == piece, 0, distance) + 1e-6).nonzero()
     bridge = piece[tree[0]] != piece[tree[1]]
     first, second = np.r_[first.ravel(), tree[0][bridge]], np.r_[second.ravel(), tree[1][bridge]]
-    return classical_scaling(geodesics(n, [Edges(first, second, distance[first, second])], np.arange(n)), dims)
+    return classical_scaling(
+        geodesics(n, [Edges(first, second, distance[first, second])], np.arange(n)), dims
+    )
 
 
 def smart_start(
@@ -49,7 +53,9 @@ def smart_start(
     return atoms, points.astype(np.float32)
 
 
-def hybrid_encoder(h: torch.Tensor, atoms: torch.Tensor, points: torch.Tensor, columns: list[slice]) -> torch.Tensor:
+def hybrid_encoder(
+    h: torch.Tensor, atoms: torch.Tensor, points: torch.Tensor, columns: list[slice]
+) -> torch.Tensor:
     """Algorithm 1 with gradients: z = Z HT_k(|D^H h|) / ||HT_k(|D^H h|)||_1, for `h` [n, values]."""
     modulus = torch.stack([(h[:, part].conj() @ atoms[:, part].T).abs() for part in columns]).sum(dim=0)
     kept, index = modulus.topk(min(K, len(atoms)))
@@ -96,9 +102,16 @@ def train(
 
 
 def fit(
-    rows: np.ndarray, t: np.ndarray, segment: np.ndarray, columns: list[slice], dims: int, rng: np.random.Generator
+    rows: np.ndarray,
+    t: np.ndarray,
+    segment: np.ndarray,
+    columns: list[slice],
+    dims: int,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """D and Z for unit `rows` [n, values], and whether there were triplets to train them on."""
     atoms, points = (torch.tensor(each, requires_grad=True) for each in smart_start(rows, columns, dims, rng))
-    trained = train(lambda h: hybrid_encoder(h, atoms, points, columns), [atoms, points], rows, t, segment, rng)
+    trained = train(
+        lambda h: hybrid_encoder(h, atoms, points, columns), [atoms, points], rows, t, segment, rng
+    )
     return atoms.detach().numpy(), points.detach().numpy(), trained

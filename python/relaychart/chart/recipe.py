@@ -2,35 +2,60 @@
 
 import numpy as np
 
+from relaychart.chart.cleanup import Cleanup
 from relaychart.chart.encoder import Encoder, similarity
-from relaychart.chart.graph import Track, meetings
-from relaychart.chart.layout import Pins, geodesic_start, pinned_start, relax
+from relaychart.chart.eras import eras
+from relaychart.chart.graph import Pins, Track, meetings
+from relaychart.chart.layout import geodesic_start, pinned_start
 from relaychart.chart.memory import Memory
 from relaychart.chart.report import Report, consistency
 from relaychart.chart.sightline import sightings
 from relaychart.chart.strongest_path import strongest_path
-from relaychart.chart.survey import Survey, in_metres
+from relaychart.chart.survey import Survey, surveyed_keyframes, surveyed_start
+from relaychart.chart.triplets import FROM_GEODESICS, FROM_SIGHTINGS, FROM_SURVEY, train
 
 REACH = 6  # Keyframe steps within which the encoder averages atoms.
 
 
-def solve(memory: Memory, dims: int, rng: np.random.Generator, survey: Survey | None = None) -> tuple[Encoder, Report]:
+def solve(
+    memory: Memory, dims: int, rng: np.random.Generator, survey: Survey | None = None
+) -> tuple[Encoder, Report]:
     """Lay the keyframes out in `dims` dimensions: in metres with a `survey`, else in seconds of walking."""
     cleanup, facts, atoms = memory.cleanup, memory.keyframes.facts, memory.keyframes.atoms()
     track, alike = Track.of(facts), similarity(atoms, atoms, cleanup.columns)
-    met = meetings(track, alike)
-    coherent = atoms[:, cleanup.columns[0]].reshape(len(atoms), -1, cleanup.shape[1])
-    seen = sightings(strongest_path(coherent, np.angle(facts["slope"])), track, rng)
-    if seen:
-        pins = Pins(np.pad(seen.points, ((0, 0), (0, dims - 2))), seen.weight)
-        points = pinned_start(track, pins)
-    else:
-        points = geodesic_start(track, met, dims)
-        pins = Pins(points, np.zeros(len(track)))
-    points = relax(points, track, met, pins)
-    encoder = Encoder(cleanup, atoms, points, REACH * track.step)
+    points, sighted, speed = np.zeros((len(track), dims)), np.zeros(len(track)), 1.0
+    parts = eras(alike, track)
+    for era in parts:
+        part = track.part(era)
+        pins = _sighted(atoms[era], facts[era], part, cleanup, dims, rng)
+        met = meetings(part, alike[era, era])
+        if pins.weight.any():
+            points[era] = train(pinned_start(part, pins), part, met, pins, FROM_SIGHTINGS, rng)
+        else:
+            points[era] = train(geodesic_start(part, met, dims), part, met, pins, FROM_GEODESICS, rng)
+        sighted[era] = pins.weight
+        # Sightings put every era around the same array. Without them, only the walk joins it to the last.
+        if era.start and not (pins.weight.any() and sighted[: era.start].any()):
+            points[era] += points[era.start - 1] - points[era.start]
     if survey:
-        points, speed = in_metres(survey, encoder, track, met, pins)
-        encoder = Encoder(cleanup, atoms, points, REACH * track.step * speed)
-    start = "sightings" if seen else "geodesics"
-    return encoder, Report.of(memory, consistency(points, alike, track), start, "m" if survey else "s")
+        at, positions = surveyed_keyframes(survey, similarity(survey.rows, atoms, cleanup.columns), facts)
+        pins, speed = surveyed_start(points, sighted, track, at, positions)
+        points = speed * train(pins.points, track, meetings(track, alike), pins, FROM_SURVEY, rng)
+    quality = consistency(points, alike, track)
+    report = Report.of(
+        memory, quality, "sightings" if sighted.any() else "geodesics", "m" if survey else "s", len(parts)
+    )
+    return Encoder(cleanup, atoms, points, REACH * track.step * speed), report
+
+
+def _sighted(
+    atoms: np.ndarray, facts: np.ndarray, track: Track, cleanup: Cleanup, dims: int, rng: np.random.Generator
+) -> Pins:
+    """Pins from range and bearing at the first antenna group; all of weight 0 if those tell nothing."""
+    csi = atoms[:, cleanup.columns[0]].reshape(len(atoms), -1, cleanup.shape[1])
+    seen = None
+    if min(csi.shape[1:]) > 1:
+        seen = sightings(strongest_path(csi, np.angle(facts["slope"])), track, cleanup.align_timing, rng)
+    if seen is None:
+        return Pins(np.zeros((len(track), dims)), np.zeros(len(track)))
+    return seen._replace(points=np.pad(seen.points, ((0, 0), (0, dims - 2))))

@@ -46,9 +46,23 @@ class Report:
             )
         dead = tuple(np.flatnonzero(~memory.cleanup.mask).tolist())
         # A keyframe is a mean of unit rows, so its norm is their mean correlation with it.
-        usual = np.quantile(np.linalg.norm(keyframes.rows, axis=1).repeat(keyframes.facts["count"].clip(1, 8).astype(int)), 0.5)
+        usual = np.quantile(
+            np.linalg.norm(keyframes.rows, axis=1).repeat(keyframes.facts["count"].clip(1, 8).astype(int)),
+            0.5,
+        )
         aligned = memory.cleanup.align_timing
-        return cls(memory.rows, memory.unusable_rows, dead, aligned, start, units, quality, float(usual), eras, (*warnings,))
+        return cls(
+            memory.rows,
+            memory.unusable_rows,
+            dead,
+            aligned,
+            start,
+            units,
+            quality,
+            float(usual),
+            eras,
+            (*warnings,),
+        )
 
     def __str__(self) -> str:
         lines = [
@@ -75,5 +89,7 @@ def consistency(points: np.ndarray, alike: np.ndarray, track: Track) -> float:
     def is_near(distance: np.ndarray, other: np.ndarray) -> np.ndarray:
         return (distance <= distance[rows, other, None]).sum(axis=1) <= max(4, NEIGHBOUR_SHARE * len(points))
 
-    agree = is_near(in_csi, following) & is_near(on_chart, following) & is_near(on_chart, in_csi.argmin(axis=1))
+    agree = (
+        is_near(in_csi, following) & is_near(on_chart, following) & is_near(on_chart, in_csi.argmin(axis=1))
+    )
     return float(agree.mean())

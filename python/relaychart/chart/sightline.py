@@ -5,23 +5,19 @@ as the values that make the walk's speed constant. Where no values do, there is 
 falls back on geodesics.
 """
 
-from typing import NamedTuple
-
 import numpy as np
+from scipy.ndimage import median_filter
 from scipy.optimize import differential_evolution
 
-from relaychart.chart.graph import Edges, Track
+from relaychart.chart.graph import Edges, Pins, Track
 from relaychart.chart.strongest_path import StrongestPath
 
 SPEED_TOLERANCE = 0.1
-MIN_SHARE = 0.05  # Of the keyframes, in sight and at a steady speed, for the geometry to be believed.
+MIN_SHARE = 0.1  # Of the keyframes, in sight and at a steady speed, for the geometry to be believed.
+LAG = 10  # Keyframes over which speed is measured.
+WINDOWS = (1.0, 2.0, 3.0, 4.5, 7.0, 10.0)
 POPULATION = 60
 WRAPS = np.float32([[0], [1]])  # Paths may be up to two delay periods long.
-
-
-class Sightings(NamedTuple):
-    points: np.ndarray  # [n, 2] in seconds of walking, with the array at the origin
-    weight: np.ndarray  # [n] from 1 for a sure position down to 0 for none
 
 
 def position(geometry: np.ndarray, path: StrongestPath) -> np.ndarray:
@@ -44,33 +40,46 @@ def steadiness(geometry: np.ndarray, path: StrongestPath, pairs: Edges) -> np.nd
     return 1 / (1 + ((np.abs(end - start) / pairs.length - 1) / SPEED_TOLERANCE) ** 2)
 
 
-def sightings(path: StrongestPath, track: Track, rng: np.random.Generator) -> Sightings | None:
-    """Positions of the keyframes, or None if delay and bearing don't describe a steady walk."""
-    delay, lag = _smoothed_delay(path.delay, track)
+def sightings(path: StrongestPath, track: Track, jitters: bool, rng: np.random.Generator) -> Pins | None:
+    """Positions in seconds of walking from the array, or None if `path` describes no steady walk."""
+    ranged = _without_jitter(path.delay, track) if jitters else (path.delay, 0.0)
+    if ranged is None:
+        return None
+    delay, width = ranged
+    lag = LAG + int(2 * width)
     path, pairs = path._replace(delay=delay), track.pairs(lag)
     if len(pairs.first) < 20:
         return None
     geometry = _fit_geometry(path, pairs, rng)
     candidates, steady = position(geometry, path).T, steadiness(geometry, path, pairs).T
+    steady = median_filter(steady, (7, 1), mode="mirror")  # One pair may be steady by chance.
     credit = np.zeros(candidates.shape)
     credit[pairs.first] += steady / 2
     credit[pairs.second] += steady / 2
     chosen = _longest_consistent_chain(candidates, credit - 0.1 - 0.1 * WRAPS.T, track, lag)
     weight = np.where(chosen >= 0, credit[np.arange(len(track)), chosen], 0)
-    global DEBUG; DEBUG = geometry, lag, weight.mean()
     if weight.mean() < MIN_SHARE:
         return None
     points = candidates[np.arange(len(track)), chosen]
-    return Sightings(np.c_[points.real, points.imag], weight)
+    return Pins(np.c_[points.real, points.imag], weight)
 
 
 def _wrapped(turns: np.ndarray) -> np.ndarray:
     return turns - np.rint(turns)
 
 
-def _smoothed_delay(delay: np.ndarray, track: Track) -> tuple[np.ndarray, int]:
-    """The delay with timing jitter averaged out, and the lag over which speed can then be measured."""
-    return delay, 10
+def _without_jitter(delay: np.ndarray, track: Track) -> tuple[np.ndarray, float] | None:
+    """`delay` averaged over the Gaussian window that best predicts each keyframe, and its width in steps.
+
+    None if no window does: the timing is then random, and says nothing of range.
+    """
+    phasor, apart = np.exp(2j * np.pi * delay), np.abs(track.clock[:, None] - track.clock) / track.step
+    apart = np.where(track.segment[:, None] == track.segment, apart**2, np.inf).astype(np.float32)
+    parts = np.c_[phasor.real, phasor.imag].astype(np.float32)
+    sums = np.array([np.exp(-(apart / (2 * width**2)).clip(max=50)) @ parts @ [1, 1j] for width in WINDOWS])
+    miss = np.angle((sums - phasor) * phasor.conj())
+    best = int(np.log1p((miss / 0.5) ** 2).sum(axis=1).argmin())
+    return (np.angle(sums[best]) / (2 * np.pi), WINDOWS[best]) if np.cos(miss[best]).mean() > 0.4 else None
 
 
 def _fit_geometry(path: StrongestPath, pairs: Edges, rng: np.random.Generator) -> np.ndarray:
@@ -83,12 +92,13 @@ def _fit_geometry(path: StrongestPath, pairs: Edges, rng: np.random.Generator) -
 
     def cost(geometries: np.ndarray) -> np.ndarray:
         steady = steadiness(geometries[..., None, None].astype(np.float32), path, some)
-        # A short walk can't tell a near array from a far one; half a wavelength breaks the tie.
-        return 0.05 * np.log(geometries[3] / 2) ** 2 - (steady * (1 - 0.1 * WRAPS)).max(axis=-2).mean(axis=-1)
+        # Where the walk leaves the geometry open, a synchronised, calibrated half-wave array wins.
+        usual = 1 / (1 + ((geometries[1:4].T - (0, 0, 2)) / (0.01, 0.02, 0.2)) ** 2)
+        return -(steady * (1 - 0.1 * WRAPS)).max(axis=-2).mean(axis=-1) * (1 + 0.04 * usual.sum(axis=-1))
 
     low, high = np.array([(0.2 * period, 1.5 * period), (-0.5, 0.5), (-0.6, 0.6), (0.8, 3), (0, 0.3)]).T
     start = rng.uniform(low, high, (POPULATION, 5))
-    start[::2, 1] *= 0.1  # Most radios are nearly synchronised, but any offset can be found.
+    start[::2, 1:3] *= 0.05  # Most radios are nearly synchronised, but any offset can be found.
     start[::2, 3] = rng.normal(2, 0.1, POPULATION // 2)
     start[::2, 4] *= start[::2, 4] / high[4]
     return differential_evolution(
@@ -97,7 +107,9 @@ def _fit_geometry(path: StrongestPath, pairs: Edges, rng: np.random.Generator) -
     ).x  # fmt: skip
 
 
-def _longest_consistent_chain(candidates: np.ndarray, reward: np.ndarray, track: Track, lag: int) -> np.ndarray:
+def _longest_consistent_chain(
+    candidates: np.ndarray, reward: np.ndarray, track: Track, lag: int
+) -> np.ndarray:
     """[n] which of its `candidates` [n, c] each keyframe takes, or -1 for none.
 
     A reflection is a steady walk too, but of a mirror image that the walker had no time to reach. This finds

@@ -30,7 +30,12 @@ def pack(
         "reduction": reduction.to_dict() if reduction else None,
         "report": asdict(report),
     }
-    arrays = {"atoms": encoder.atoms, "points": encoder.points, "mask": cleanup.mask, "groups": cleanup.groups}
+    arrays = {
+        "atoms": encoder.atoms,
+        "points": encoder.points,
+        "mask": cleanup.mask,
+        "groups": cleanup.groups,
+    }
     if keyframes:
         arrays["keyframe_norm"] = np.sqrt(energy(keyframes.rows))
         arrays |= {f"keyframe_{field}": keyframes.facts[field] for field in FACTS.names or ()}
@@ -51,17 +56,23 @@ def _unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
     def array(key: str, dtype: Any, *shape: int) -> np.ndarray:
         found = arrays[key]
         if found.shape != shape or found.dtype.kind != np.dtype(dtype).kind or not np.isfinite(found).all():
-            raise ValueError(f"{key} should be finite {np.dtype(dtype)} {shape}, not {found.dtype} {found.shape}")
+            raise ValueError(
+                f"{key} should be finite {np.dtype(dtype)} {shape}, not {found.dtype} {found.shape}"
+            )
         return np.ascontiguousarray(found, dtype)
 
     antennas, subcarriers, (count, dims) = arrays["groups"].size, arrays["mask"].size, arrays["points"].shape
     if not 1 <= count <= MAX_ATOMS or dims not in (2, 3):
         raise ValueError(f"it needs 1 to {MAX_ATOMS:,} points in 2 or 3 dimensions, not {count:,} in {dims}")
-    given = Cleanup.for_shape(antennas, subcarriers, array("mask", bool, subcarriers), array("groups", int, antennas))
+    given = Cleanup.for_shape(
+        antennas, subcarriers, array("mask", bool, subcarriers), array("groups", int, antennas)
+    )
     cleanup = Cleanup(given.mask, given.groups, bool(meta["align_timing"]))
     atoms = array("atoms", np.complex64, count, antennas * subcarriers)
     reach = None if meta["reach"] is None else float(meta["reach"])
-    if not ((energy(atoms) > 1e-12) & (energy(atoms) < 1e12)).all() or not (reach is None or 0 < reach < np.inf):
+    if not ((energy(atoms) > 1e-12) & (energy(atoms) < 1e12)).all() or not (
+        reach is None or 0 < reach < np.inf
+    ):
         raise ValueError("an atom's norm or the reach is out of range")
     reduction = None if meta["reduction"] is None else Reduction.from_dict(meta["reduction"])
     if reduction and reduction.subcarriers_out != subcarriers:
@@ -72,7 +83,10 @@ def _unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
         for field in FACTS.names or ():
             facts[field] = array(f"keyframe_{field}", FACTS[field], count)
         norm = array("keyframe_norm", np.float32, count)
-        if min(facts["count"].min(), norm.min()) <= 0 or not np.isin(facts["link"], range(APART, WALKED + 1)).all():
+        if (
+            min(facts["count"].min(), norm.min()) <= 0
+            or not np.isin(facts["link"], range(APART, WALKED + 1)).all()
+        ):
             raise ValueError("a keyframe's count, norm or link is out of range")
         keyframes = Keyframes(atoms * norm[:, None], facts, float(meta["resolution"]))
     encoder = Encoder(cleanup, atoms, array("points", float, count, dims), reach)

@@ -62,4 +62,6 @@ def neighbouring_antennas(signature: np.ndarray) -> tuple[np.ndarray, np.ndarray
     shared = (together.max(axis=2) ** 4).sum(axis=1)
     best = together[np.where(turning >= 0.3 * turning.max(), shared * (1 + 0.1 * turning), 0).argmax()]
     first = np.flatnonzero(best.max(axis=1) >= 0.9 * np.median(best.max(axis=1)))
-    return first, best[first].argmax(axis=1)
+    second = best[first].argmax(axis=1)
+    # One handedness for every fit, so that charts of the same array aren't each other's mirror images.
+    return (first, second) if np.median(second - first) > 0 else (second, first)
