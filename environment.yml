@@ -9,6 +9,7 @@ dependencies:
   - qwt=6.3.0=h7c222af_0 # GNU Radio's Qt sinks abort with the other builds
   - pyqtgraph
   - scipy
+  - pytorch-cpu
   - cmake
   - make
   - cxx-compiler

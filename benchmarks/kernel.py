@@ -59,7 +59,8 @@ def peers(atoms: np.ndarray, queries: np.ndarray, k: int, threads: int) -> dict[
     }
     if len(queries) <= 32:  # it has no matrix kernel, and falls far behind on larger batches
         rivals["simsimd"] = lambda: best_first(
-            np.abs(np.asarray(simsimd.cdist(queries, atoms, metric="vdot", threads=threads))), k
+            np.abs(np.asarray(simsimd.cdist(queries, atoms, metric="vdot", threads=threads))),  # type: ignore[arg-type]
+            k,
         )
     return rivals
 

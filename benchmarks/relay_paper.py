@@ -17,8 +17,8 @@ from relaychart.relay import paper
 from relaychart.relay.detectors import distance_metric, true_metric
 from relaychart.relay.model import Channel, make_pilots, superpose
 from relaychart.relay.receiver import Receiver
-from relaychart.relay.regions import error_probability, gap_db, genie_error_rate, on_grid
-from relaychart.sim.relay_channel import Conditions, RelayChannel
+from relaychart.relay.regions import Rule, error_probability, gap_db, genie_error_rate, on_grid
+from relaychart.relay.simulation import Conditions, RelayChannel
 
 SNRS_DB, PERIODS, SEEDS = (0, 4, 6, 8, 12), (3, 5), range(2)
 PHASES = Conditions.drift_deg * np.arange(30)
@@ -48,7 +48,7 @@ def follow(procedure: str, period: int, snr_db: float, seed: int, bursts: int) -
 
 def draw_regions(panels: list[Axes]) -> None:
     network, x, labels = trained(paper.PILOTS, 0)
-    rules = {
+    rules: dict[str, Rule] = {
         "True metric": partial(true_metric, channel=EXAMPLE),
         "Trained network": network.llr,
         "Distance": partial(distance_metric, channel=EXAMPLE),
@@ -119,7 +119,7 @@ def draw_error_rates(panels: list[Axes]) -> None:
 def main() -> None:
     figure = Figure(figsize=(12, 10.5), layout="constrained")
     top, middle, bottom = (
-        row.subplots(1, count) for row, count in zip(figure.subfigures(3), (3, 3, 2), strict=True)
+        row.subplots(1, count) for row, count in zip(np.ravel(figure.subfigures(3)), (3, 3, 2), strict=True)
     )
     draw_regions(top)
     draw_pilot_length(middle[0])

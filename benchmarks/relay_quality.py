@@ -14,8 +14,8 @@ from relaychart.flowgraphs.relay_sweep import sweep
 from relaychart.relay.model import make_pilots
 from relaychart.relay.receiver import Receiver
 from relaychart.relay.regions import error_probability, gap_db
+from relaychart.relay.simulation import Conditions, RelayChannel, SimulatedBurst
 from relaychart.sim.impairments import Impairments
-from relaychart.sim.relay_channel import Conditions, RelayChannel, SimulatedBurst
 
 PILOTS, PAYLOAD, SEED = make_pilots(32), 2048, 11
 CHANNELS = {

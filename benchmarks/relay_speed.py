@@ -14,8 +14,8 @@ from relaychart.blocks import relay_channel, relay_demapper
 from relaychart.relay import paper
 from relaychart.relay.model import make_pilots
 from relaychart.relay.receiver import Receiver
+from relaychart.relay.simulation import Conditions, RelayChannel
 from relaychart.sim.impairments import Impairments
-from relaychart.sim.relay_channel import Conditions, RelayChannel
 from stopwatch import race
 
 PAYLOAD = 2048

@@ -174,3 +174,14 @@ def test_the_chart_example_learns_and_draws(compiled):
     )
     assert atoms > 20
     assert drawn == 50
+
+
+def test_the_link_example_exchanges_its_files(compiled):
+    both = "tb.node_a.transfer.saved and tb.node_b.transfer.saved"
+    sent = run_example(
+        compiled, "2_link_sim", both, "tb.node_b.transfer.send_path, tb.node_a.transfer.send_path"
+    )
+    for node, path in zip("ab", sent, strict=True):
+        assert (compiled[0]["2_link_sim"].parent / f"link_sim_at_{node}.bin").read_bytes() == Path(
+            path
+        ).read_bytes()

@@ -4,9 +4,8 @@ import pytest
 from gnuradio import blocks, gr
 
 from relaychart.blocks.end_node import end_node
-from relaychart.blocks.messages import from_pdu, from_pmt, to_pdu
+from relaychart.blocks.messages import from_pdu, from_pmt, to_pdu, to_time_tag
 from relaychart.blocks.relay_node import relay_node
-from relaychart.blocks.station import to_time_tag
 from relaychart.errors import UserError
 from relaychart.flowgraphs.link import LinkGraph
 from relaychart.link.profile import Profile

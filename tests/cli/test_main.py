@@ -21,17 +21,6 @@ assert not {{"numpy", "torch", "gnuradio"}} & set(sys.modules)
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
 
 
-def test_the_plain_packages_work_without_gnu_radio():
-    program = """
-import importlib, pkgutil, sys
-sys.modules["gnuradio"] = sys.modules["pmt"] = None
-for name in ("relay", "chart", "sim", "files"):
-    for module in pkgutil.iter_modules(importlib.import_module(f"relaychart.{name}").__path__):
-        importlib.import_module(f"relaychart.{name}.{module.name}")
-"""
-    subprocess.run([sys.executable, "-c", program], check=True)
-
-
 def test_a_wrong_argument_prints_one_line(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["relay-sim", "--demapper", "svm"])

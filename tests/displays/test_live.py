@@ -6,7 +6,7 @@ from PyQt5 import QtWidgets
 from relaychart.displays.live import chart_display, relay_display
 from relaychart.displays.live.chart import MAX_POINTS
 from relaychart.flowgraphs.relay import Point, RelayGraph
-from relaychart.sim.relay_channel import Conditions
+from relaychart.relay.simulation import Conditions
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -8,9 +8,10 @@ from scipy.special import logsumexp
 
 from relaychart.relay.detectors import distance_metric, true_metric
 from relaychart.relay.estimation import expectation_maximisation, least_squares
-from relaychart.relay.model import Channel, complex_noise, make_pilots, superpose
+from relaychart.relay.model import Channel, make_pilots, superpose
 from relaychart.relay.regions import error_probability, gap_db, genie_error_rate
 from relaychart.relay.tally import Tally
+from relaychart.sim.distortion import complex_noise
 from support.relay import PILOTS, simulate
 
 gains = st.complex_numbers(min_magnitude=0.1, max_magnitude=3)

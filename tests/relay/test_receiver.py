@@ -15,8 +15,8 @@ from relaychart.relay.learner import Learner
 from relaychart.relay.model import Channel, superpose
 from relaychart.relay.receiver import Receiver
 from relaychart.relay.regions import error_probability, gap_db
+from relaychart.sim.distortion import impair
 from relaychart.sim.impairments import Impairments
-from relaychart.sim.relay_channel import impair
 from support.relay import PILOTS, errors, simulate
 
 receiver = partial(Receiver, *PILOTS, 2048)

@@ -6,8 +6,8 @@ from gnuradio import blocks, gr
 
 from relaychart.blocks.messages import from_pmt, to_pmt
 from relaychart.relay.model import make_pilots
+from relaychart.relay.simulation import Conditions, RelayChannel
 from relaychart.sim.impairments import Impairments
-from relaychart.sim.relay_channel import Conditions, RelayChannel
 
 PILOTS = make_pilots(32)
 

@@ -133,8 +133,8 @@ class Block(gr.basic_block):
 
     def start(self) -> bool:
         self.offset = self.emitted = self._sent = 0
-        for queue in (*self._queues, self._queued_tags):
-            queue.clear()
+        self._queues = [deque() for _ in self._queues]
+        self._queued_tags.clear()
         self._input_ended = self._ended = self._failed = False
         self._guard(self.on_start)
         return True

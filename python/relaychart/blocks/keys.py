@@ -2,11 +2,12 @@
 
 PILOT_BURST = "pilot_burst"  # on a burst's first pilot
 PAYLOAD = "payload"  # on a burst's first LLR; the value is the burst's number
+# The simulated air tags the last sample of each step, and waits until the tag comes back to its sink.
+AIR_STEP = "air_step"
 
 # UHD's own.
 RX_TIME = "rx_time"
 RX_RATE = "rx_rate"
 RX_FREQ = "rx_freq"
 TX_TIME = "tx_time"
-TX_SOB = "tx_sob"
-TX_EOB = "tx_eob"
+BURST_LENGTH = "packet_len"  # with tx_time, on the first sample of a burst to send

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
 from relaychart.errors import UserError
+from relaychart.relay.simulation import Conditions, RelayChannel
 from relaychart.sim.impairments import Impairments
-from relaychart.sim.relay_channel import Conditions, RelayChannel
 
 CHUNK_SYMBOLS = 16_384  # small enough that a slider acts at once
 

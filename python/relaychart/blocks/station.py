@@ -7,27 +7,13 @@ import pmt
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
-from relaychart.blocks.messages import BadMessage, Pmt, field
+from relaychart.blocks.messages import BadMessage, Pmt, field, from_time_tag, to_time_tag
 from relaychart.errors import UserError
 from relaychart.link.station import CYCLE_SAMPLES, Report, Station
 from relaychart.sim.air_radio import DeviceTime
 
-BURST_LENGTH = "packet_len"  # with tx_time, on a burst's first sample
-# The simulated air tags the last sample of each step, and waits until the tag comes back to its sink.
-AIR_STEP = "air_step"
+BURST_LENGTH = keys.BURST_LENGTH  # TEMP
 _TOTALS = ("frames", "bad_frames", "late", "underflows", "overflows")
-
-
-def to_time_tag(time: DeviceTime) -> Pmt:
-    return pmt.make_tuple(pmt.from_uint64(time[0]), pmt.from_double(time[1]))
-
-
-def from_time_tag(value: Pmt) -> DeviceTime:
-    """Keeps the two parts: one float is too coarse for samples on a clock that counts from 1970."""
-    match pmt.to_python(value):
-        case (int(whole), float(fraction)) if math.isfinite(fraction):
-            return whole, fraction
-    raise UserError(f"a time tag must be a tuple of whole and fractional seconds, not {value}")
 
 
 def split_at_times(block: Block, samples: np.ndarray) -> list[tuple[np.ndarray, DeviceTime | None]]:
@@ -59,10 +45,13 @@ class StationBlock(Block):
                 )
         for part, time in split_at_times(self, samples):
             for burst in self.station.feed(part, time):
-                tags = [(0, keys.TX_TIME, to_time_tag(burst.time)), (0, BURST_LENGTH, len(burst.samples))]
+                tags = [
+                    (0, keys.TX_TIME, to_time_tag(burst.time)),
+                    (0, keys.BURST_LENGTH, len(burst.samples)),
+                ]
                 self.emit(burst.samples, tags=tags)
-        for _, step in self.tags(AIR_STEP):
-            self.emit(np.zeros(1, np.complex64), tags=[(0, AIR_STEP, step)])
+        for _, step in self.tags(keys.AIR_STEP):
+            self.emit(np.zeros(1, np.complex64), tags=[(0, keys.AIR_STEP, step)])
 
     def totals(self) -> dict[str, int]:
         """The running counts that go into each `status` message."""

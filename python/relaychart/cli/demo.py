@@ -30,8 +30,8 @@ def _relay(path: Path) -> None:
     from relaychart.displays.relay_plots import error_rate_figure
     from relaychart.flowgraphs.relay import Point
     from relaychart.flowgraphs.relay_sweep import sweep
+    from relaychart.relay.simulation import Conditions
     from relaychart.sim.impairments import Impairments
-    from relaychart.sim.relay_channel import Conditions
 
     def curves(impairments: Impairments, warm_up: int) -> list[Point]:
         return [

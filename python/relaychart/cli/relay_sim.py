@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     from relaychart.flowgraphs.relay import Point
     from relaychart.flowgraphs.relay_sweep import sweep
     from relaychart.relay.paper import Schedule
-    from relaychart.sim.relay_channel import Conditions
+    from relaychart.relay.simulation import Conditions
 
     impairments = Impairments(**{item.name: getattr(args, item.name) for item in fields(Impairments)})
     shared = (

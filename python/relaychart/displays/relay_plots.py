@@ -1,6 +1,6 @@
 """The relay's error-rate plot."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,8 @@ def draw_error_rates(axes: Axes, results: Sequence[dict[str, Any]], gain: float 
     for number, name in enumerate(dict.fromkeys(result["demapper"] for result in results)):
         own = sorted((r for r in results if r["demapper"] == name), key=lambda r: r["snr_db"])
         snr, rate, low, high = np.array([(r["snr_db"], r["ber"], *r["ber_interval"]) for r in own]).T
-        seen, style = rate > 0, {"color": f"C{number}", "markersize": 5, "fillstyle": "none"}
+        seen = rate > 0
+        style: dict[str, Any] = {"color": f"C{number}", "markersize": 5, "fillstyle": "none"}
         axes.errorbar(
             snr[seen],
             rate[seen],
@@ -35,7 +36,7 @@ def draw_error_rates(axes: Axes, results: Sequence[dict[str, Any]], gain: float 
     axes.legend(fontsize="small")
 
 
-def error_rate_figure(panels: dict[str, Sequence[dict[str, Any]]], gain: float = 1.0) -> Figure:
+def error_rate_figure(panels: Mapping[str, Sequence[dict[str, Any]]], gain: float = 1.0) -> Figure:
     """Results side by side, under their titles."""
     figure = Figure(figsize=(1 + 5 * len(panels), 4.4), layout="constrained")
     grid = figure.subplots(1, len(panels), squeeze=False, sharey=True)

@@ -2,17 +2,15 @@
 
 import time
 from collections.abc import Callable
-from concurrent import futures
 from typing import Any
 
 from gnuradio import gr
 
 from relaychart.blocks.station import StationBlock
 from relaychart.files.outputs import StrPath
+from relaychart.flowgraphs.running import run_to_end
 from relaychart.link.profile import Profile
 from relaychart.radio import radio_sink, radio_source, sample_recorder, simulated_air
-
-_POLL_SECONDS = 0.1
 
 
 class LinkGraph(gr.top_block):
@@ -51,15 +49,11 @@ class LinkGraph(gr.top_block):
         began = time.monotonic()
         if air := self.air:
             air.until = lambda: done(air.air.time)
-        with futures.ThreadPoolExecutor(1) as waiter:
-            self.start()
-            ended = waiter.submit(self.wait)
-            try:
-                while not futures.wait([ended], _POLL_SECONDS).done:
-                    on_poll()
-                    if not self.air and done(time.monotonic() - began):
-                        break
-            finally:
+
+        def tick() -> None:
+            on_poll()
+            if not self.air and done(time.monotonic() - began):
                 self.stop()
-                ended.result()  # a failure to save must show even after Ctrl-C
+
+        run_to_end(self, tick)
         on_poll()

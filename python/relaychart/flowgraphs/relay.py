@@ -15,8 +15,8 @@ from relaychart.flowgraphs.running import run_to_end
 from relaychart.relay import paper
 from relaychart.relay.model import make_pilots
 from relaychart.relay.regions import gap_db
+from relaychart.relay.simulation import Conditions
 from relaychart.sim.impairments import Impairments
-from relaychart.sim.relay_channel import Conditions
 
 PILOTS = 32
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
-from relaychart.blocks.station import split_at_times, to_time_tag
+from relaychart.blocks.messages import to_time_tag
+from relaychart.blocks.station import split_at_times
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 from relaychart.files.recording import RecordingWriter, claim_recording, read_recording

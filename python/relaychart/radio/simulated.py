@@ -16,8 +16,7 @@ import pmt
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
-from relaychart.blocks.messages import Pmt, to_pmt
-from relaychart.blocks.station import AIR_STEP, BURST_LENGTH, from_time_tag, to_time_tag
+from relaychart.blocks.messages import Pmt, from_time_tag, to_pmt, to_time_tag
 from relaychart.errors import UserError
 from relaychart.link.profile import ProfileLike, load_profile
 from relaychart.link.simulation import make_air
@@ -177,7 +176,7 @@ class simulated_source(_Side):
             return False
         if chunk:
             air = self._air.air
-            tags: list[tuple[int, str, Pmt]] = [(len(chunk.samples) - 1, AIR_STEP, pmt.PMT_T)]
+            tags: list[tuple[int, str, Pmt]] = [(len(chunk.samples) - 1, keys.AIR_STEP, pmt.PMT_T)]
             if chunk.time:
                 tags.append((0, keys.RX_TIME, to_time_tag(chunk.time)))
                 tags += [(0, keys.RX_RATE, float(air.sample_rate)), (0, keys.RX_FREQ, float(air.frequency))]
@@ -201,12 +200,12 @@ class simulated_sink(_Side):
     def process(self, samples: np.ndarray) -> None:
         self._collect(samples)
         times = dict(self.tags(keys.TX_TIME))
-        for index, length in self.tags(BURST_LENGTH):
+        for index, length in self.tags(keys.BURST_LENGTH):
             if index not in times:
                 raise UserError("the simulated radio sends only timed bursts, and this one has no tx_time")
             self._time, self._parts, self._missing = from_time_tag(times[index]), [], pmt.to_long(length)
             self._collect(samples[index:])
-        if self.tags(AIR_STEP):
+        if self.tags(keys.AIR_STEP):
             self._air.step_done(self._node)
 
     def _collect(self, samples: np.ndarray) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from relaychart.blocks.station import BURST_LENGTH
+from relaychart.blocks.keys import BURST_LENGTH
 from relaychart.errors import UserError
 from relaychart.link.profile import Hardware
 

@@ -23,6 +23,7 @@ TRACKED_GROUPS = 6  # symbols drawn from a burst where each has its own gains
 KEPT_SYMBOLS = 512  # of a burst
 PROBE_SYMBOLS = 256  # on which the network is tried before it demaps a burst
 SIGNIFICANCE = 2.5  # standard errors by which it must then beat the round clouds
+TIE_BREAK = 0.3  # where the network has no opinion, as on a far outlier, the round clouds decide
 # The network's lead on labels that it hasn't yet seen, in units of about one error.
 LEAD_DECAY, LEAD_LIMIT, LEAD_NEEDED = 0.98, 3.0, -0.75
 
@@ -145,12 +146,13 @@ class Learner:
 
     def last_rule(self, x: np.ndarray, channel: Channel) -> np.ndarray:
         """LLRs by whichever rule `llr` chose last, as for drawing its decision regions."""
+        plain = true_metric(x, channel)
         if not self.used_network:
-            return true_metric(x, channel)
-        parts = [slice(first, first + 8192) for first in range(0, len(x), 8192)]
-        return np.concatenate(
-            [_xor_llr(self._evaluate(x[part], channel.at(part))[0]).ravel() for part in parts]
-        )
+            return plain
+        step = 512 if channel.tracked else 4096  # so that the network's work stays in the cache
+        parts = [slice(first, first + step) for first in range(0, len(x), step)]
+        learned = [_xor_llr(self._evaluate(x[part], channel.at(part))[0]).ravel() for part in parts]
+        return np.concatenate(learned) + TIE_BREAK * np.tanh(plain)
 
     def _describes_better(self, x: np.ndarray, channel: Channel) -> bool:
         if self.steps == 0 or len(x) < 2:

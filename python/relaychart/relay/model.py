@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from relaychart.errors import UserError
+from relaychart.sim.distortion import complex_noise
 
 MAX_BURST = 2**22  # symbols
 
@@ -72,10 +73,6 @@ def check_burst(pilots_a: ArrayLike, pilots_b: ArrayLike, payload_len: int) -> t
     if not np.isin([bits_a, bits_b], (0, 1)).all():
         raise UserError("the pilots must be bits, 0 or 1, and not symbols")
     return bits_a.astype(np.uint8), bits_b.astype(np.uint8)
-
-
-def complex_noise(size: int, power: float, rng: np.random.Generator) -> np.ndarray:
-    return rng.standard_normal(2 * size, np.float32).view(np.complex64) * np.float32(np.sqrt(power / 2))
 
 
 def superpose(

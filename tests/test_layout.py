@@ -1,0 +1,28 @@
+"""Imports run one way."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import relaychart
+
+PACKAGE = Path(relaychart.__file__).parent
+ORDER = ["cli", "flowgraphs", "displays", "radio", "blocks", "link", "relay", "chart", "sim", "files"]
+APART = {("relay", "chart"), ("link", "chart")}
+
+
+def imported(package):
+    for path in (PACKAGE / package).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from ((path.name, f"{prefix}{alias.name}.".split(".")[:2]) for alias in node.names)
+
+
+@pytest.mark.parametrize("package", ORDER)
+def test_a_package_imports_only_those_below_it(package):
+    above = ORDER[: ORDER.index(package)]
+    for file, (top, inner) in imported(package):
+        assert not (top == "relaychart" and (inner in above or (package, inner) in APART)), file
+        assert not (top in ("gnuradio", "pmt") and package in ORDER[-4:]), file
