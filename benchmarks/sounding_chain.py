@@ -17,7 +17,7 @@ ARRAYS = {"1x4": Array(1, 4, 64), "8x8": Array(8, 8, 16)}
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--walks", nargs="+", choices=WALKS, default=list(WALKS))
-    parser.add_argument("--arrays", nargs="+", choices=ARRAYS, default=list(ARRAYS))
+    parser.add_argument("--arrays", nargs="+", choices=ARRAYS, default=["1x4"], help="8x8 takes minutes")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     print("| Walk | Array | Direct CSI | Soundings, shared clock | Soundings, free clock | Rows with CSI |")

@@ -88,6 +88,7 @@ def test_named_axes_undo_any_order(tmp_path, order, extra):
     ("arrays", "message"),
     [
         ({"csi": CSI.T, "t": T}, r"\[8, 6, 40\].*--axes subcarrier,antenna,time"),
+        ({"csi": CSI.reshape(40, 1, 1, 1, 6, 8)}, "ambiguous"),  # Sionna: receivers, and times too
         ({"csi": CSI.T}, "axis order is ambiguous"),
         ({"csi": random_csi((40, 30, 3)), "t": T}, "--axes time,subcarrier,antenna"),
         ({"csi": CSI.reshape(40, 48), "t": T}, "--antennas"),

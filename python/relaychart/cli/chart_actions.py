@@ -47,12 +47,12 @@ def fit(args: Namespace) -> None:
         raise UserError(f"the times in {source.name} never change: give --rate, in rows a second")
     mask = _live_subcarriers(source, args.ignore)
     reduction = _reduction(source, mask, args)
+    known = survey.known(t, _usable_rows(source, mask), source.segments)[:, : args.dims] if survey else None
     _say(
         str(source),
         chart_summary.describe_reduction(reduction),
         not args.fft_order and chart_summary.order_hint(mask),
     )
-    known = survey.known(t, _usable_rows(source, mask), source.segments)[:, : args.dims] if survey else None
     with _progress("fitting", len(source)) as progress:
         chart = Chart.fit(
             source,  # type: ignore[arg-type]

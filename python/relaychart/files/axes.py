@@ -128,8 +128,8 @@ def infer_layout(
 def _conventional_roles(sizes: tuple[int, ...], long_axes: list[int]) -> list[str] | None:
     if len(sizes) == 6:  # Sionna: [rx, rx antenna, tx, tx antenna, time, frequency]
         moving = [axis for axis in (0, 2, 4) if sizes[axis] > 1] or [4]
-        if len(moving) == 1:
-            return [TIME if axis in moving else ANTENNA for axis in range(5)] + [SUBCARRIER]
+        roles = [TIME if axis in moving else ANTENNA for axis in range(5)] + [SUBCARRIER]
+        return roles if len(moving) == 1 else None
     if len(sizes) == 3:
         return list(_USUAL)
     if len(long_axes) == 3:

@@ -18,7 +18,7 @@ from relaychart.files.outputs import StrPath
 from relaychart.flowgraphs.chart_feeds import Array, Feed, Scene, SoundedWalkFeed, WalkFeed
 from relaychart.flowgraphs.running import run_to_end
 
-_MOST_AHEAD = 128  # vectors
+_MOST_AHEAD = 32  # vectors
 _KEPT_VECTORS = 10_000
 _KEPT_VALUES = 1 << 24
 

@@ -130,6 +130,8 @@ class SoundedWalkFeed(WalkFeed):
             scene.seed,
             scene.shared_clock,
         )
+        # A few bursts at a time: for a large array, a full buffer of them would delay a stop.
+        sender.set_min_output_buffer(0, 8 * len(Sounding(array.subcarriers)))
         graph.connect(sender, air)
         return self._estimate(graph, air, scene.shared_clock)
 
