@@ -68,6 +68,8 @@ def test_surveyed_points_give_metres(chart, tmp_path):
     (tmp_path / "known.csv").write_text("\n".join(["Time (s);X;Y", *lines[::20]]))
     chart("fit walk.npz --known known.csv --out metres.chart")
     assert json.loads(chart("score metres.chart walk.npz --json").out)["direct_error_m"] < 3
+    np.savez("restarted.npz", csi=CSI, t=np.tile(WALK.t[:150], 2))
+    assert "more than one recording" in chart("fit restarted.npz --known known.csv --out b", status=1).err
 
 
 def test_the_model_remembers_order_mask_and_groups(chart):

@@ -15,13 +15,14 @@ from relaychart.chart import Chart
 from relaychart.chart.calibration import load_phases, measure_phases, save_phases
 from relaychart.chart.cleanup import dead_subcarriers, usable_rows
 from relaychart.chart.reduction import Reduction
+from relaychart.chart.timeline import timeline
 from relaychart.cli import chart_summary
 from relaychart.errors import UserError
 from relaychart.files import points as point_files
 from relaychart.files.csi import CsiFile
 from relaychart.files.outputs import claim
 from relaychart.files.readers import ReadOptions, open_csi
-from relaychart.files.survey import read_survey
+from relaychart.files.survey import Survey, read_survey
 
 MAX_UNREDUCED = 256  # subcarriers that `fit` keeps as they are, unless told otherwise
 MAX_JUDGED_ROWS = 10_000  # for `score` and `plot`
@@ -47,7 +48,7 @@ def fit(args: Namespace) -> None:
         raise UserError(f"the times in {source.name} never change: give --rate, in rows a second")
     mask = _live_subcarriers(source, args.ignore)
     reduction = _reduction(source, mask, args)
-    known = survey.known(t, _usable_rows(source, mask), source.segments)[:, : args.dims] if survey else None
+    known = _known(survey, source, mask)[:, : args.dims] if survey else None
     _say(
         str(source),
         chart_summary.describe_reduction(reduction),
@@ -192,6 +193,13 @@ def _usable_rows(source: CsiFile, mask: np.ndarray) -> np.ndarray:
     return np.concatenate(
         [usable_rows(source[part], used) for part in _parts("reading", source, len(source))]
     )
+
+
+def _known(survey: Survey, source: CsiFile, mask: np.ndarray) -> np.ndarray:
+    # The fit's own segments, since a clock that restarts within a file makes a time ambiguous too.
+    line, segments = timeline(len(source), source.t, None, source.segments), np.zeros(len(source), int)
+    segments[line.order] = line.segment
+    return survey.known(source.times(), _usable_rows(source, mask), segments)
 
 
 def _reduction(source: CsiFile, mask: np.ndarray, args: Namespace) -> Reduction | None:

@@ -49,6 +49,8 @@ def refusing_damage(name: str, expected: str) -> Iterator[None]:
         yield
     except UserError:
         raise
+    except MemoryError as error:
+        raise UserError(f"there is not enough memory to load {name}") from error
     except _DAMAGE as error:
         raise UserError(f"{name} is truncated, damaged or not {expected} ({error})") from error
 

@@ -127,8 +127,8 @@ def _matlab(path: Path) -> Iterator[tuple[str, Variable]]:
         if claimed > 8 * limits.MAX_DEFLATE_RATIO * path.stat().st_size:
             raise ValueError(f"it claims {claimed:,} bytes")
         contents = io.loadmat(path, variable_names=[name for name, _, _ in listed])
-    except (io.matlab.MatReadError, MemoryError) as error:
-        raise ValueError(str(error) or "it claims more memory than there is") from error
+    except io.matlab.MatReadError as error:
+        raise ValueError(error) from error
     for name, value in contents.items():
         yield from flatten(name, value)
 
