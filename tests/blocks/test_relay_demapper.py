@@ -30,7 +30,7 @@ def test_any_chunking_gives_the_same_llrs(payload_len, gap, chunk):
     llr, reports = demap(block, symbols, [tag(gap + i * (gap + 32 + payload_len)) for i in range(3)], chunk)
     np.testing.assert_array_equal(llr, expected(bursts, payload_len))
     assert [report["burst"] for report in reports] == [0, 1, 2]
-    assert block.framer.skipped_symbols == 3 * gap
+    assert block.framer.skipped == 3 * gap
 
 
 @pytest.mark.parametrize("payload_len", [1, 8191 - 32, 8191, 8192, 100_000, 1_100_000])
@@ -50,7 +50,7 @@ def test_missing_doubled_and_early_tags_and_an_early_end():
     llr, reports = demap(block, symbols, [tag(0), tag(0), tag(264), tag(344), tag(476)])
     np.testing.assert_array_equal(llr, expected([x[0], x[2][:80], x[3], x[4][:90]], 100))
     assert [report["damaged"] for report in reports] == [False, True, False, True]
-    assert block.framer.skipped_symbols == 132
+    assert block.framer.skipped == 132
 
 
 def test_a_lone_burst_leaves_with_no_further_input():

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
+from relaychart.blocks.framing import Frame, Framer
 from relaychart.blocks.messages import BadMessage, Pmt, field, from_pdu, from_pmt
 from relaychart.blocks.timebase import Timebase
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath, claim
-from relaychart.relay.framing import Frame, Framer
 from relaychart.relay.learner import Learner
 from relaychart.relay.methods import Learned
 from relaychart.relay.model import Channel
@@ -88,7 +88,7 @@ class relay_demapper(Block):
             self._learner().load(path)
 
     def on_start(self) -> None:
-        self.framer = Framer(self.receiver.pilot_len + self.receiver.payload_len)
+        self.framer = Framer()
         self._timebase = Timebase(self._symbol_rate)
         self._saved_at, self._viewed_at = time.monotonic(), -np.inf
         self._saved_steps = self._learner().steps if self._state_path else 0
@@ -100,7 +100,8 @@ class relay_demapper(Block):
             if self._timebase.update(self.offset + first, times.get(first), rates.get(first)):
                 self._demap(self.framer.cut())
             if first in starts:
-                self._demap(self.framer.begin((starts[first], self._timebase.seconds(self.offset + first))))
+                label = starts[first], self._timebase.seconds(self.offset + first)
+                self._demap(self.framer.begin(self.receiver.pilot_len + self.receiver.payload_len, label))
             self._demap(self.framer.push(symbols[first:last]))
         if time.monotonic() > self._saved_at + SAVE_SECONDS:
             self._save_progress()

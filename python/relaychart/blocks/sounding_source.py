@@ -5,7 +5,6 @@ import numpy as np
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
 from relaychart.blocks.messages import to_time_tag
-from relaychart.blocks.station import BURST_LENGTH
 from relaychart.chart.sounding import Schedule, Sounding
 from relaychart.errors import UserError
 from relaychart.sim.air_radio import to_device_time
@@ -52,7 +51,7 @@ class sounding_source(Block):
     def generate(self, wanted: int) -> bool:
         if self._timed:
             time = to_device_time(self._schedule.start(self._first + self.soundings), self._sample_rate)
-            tags = [(0, keys.TX_TIME, to_time_tag(time)), (0, BURST_LENGTH, len(self._burst))]
+            tags = [(0, keys.TX_TIME, to_time_tag(time)), (0, keys.BURST_LENGTH, len(self._burst))]
             self.emit(self._burst, tags=tags)
         else:
             self.emit(self._burst)

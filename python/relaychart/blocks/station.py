@@ -12,7 +12,6 @@ from relaychart.errors import UserError
 from relaychart.link.station import CYCLE_SAMPLES, Report, Station
 from relaychart.sim.air_radio import DeviceTime
 
-BURST_LENGTH = keys.BURST_LENGTH  # TEMP
 _TOTALS = ("frames", "bad_frames", "late", "underflows", "overflows")
 
 

@@ -1,12 +1,11 @@
 """The air between a transmitter on a ray-traced walk and a receiving array."""
 
 import numpy as np
-import pmt
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
-from relaychart.blocks.messages import from_time_tag, to_time_tag
-from relaychart.blocks.station import BURST_LENGTH
+from relaychart.blocks.framing import Framer
+from relaychart.blocks.messages import to_time_tag
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 from relaychart.sim.air_radio import from_device_time, to_device_time
@@ -48,29 +47,17 @@ class walk_channel(Block):
         super().__init__("walk_channel", [np.complex64], [np.complex64] * (rows * columns))
 
     def on_start(self) -> None:
-        self._first: int | None = None  # in samples of the radio's clock, as is `_start`
-        self._start = self._missing = 0
-        self._parts: list[np.ndarray] = []
+        self._first: int | None = None  # the first burst's start, in samples of the radio's clock
+        self._framer = Framer()
 
     def process(self, samples: np.ndarray) -> None:
-        times, lengths = dict(self.tags(keys.TX_TIME)), dict(self.tags(BURST_LENGTH))
-        if times.keys() != lengths.keys() or (self._first is None and 0 not in lengths):
-            raise UserError("walk_channel takes timed bursts: set `timed` in the sounding source")
-        self._collect(samples)
-        for index, length in lengths.items():
-            self._start, _ = from_device_time(from_time_tag(times[index]), self._sample_rate)
-            self._first = self._start if self._first is None else self._first
-            self._parts, self._missing = [], pmt.to_long(length)
-            self._collect(samples[index:])
-
-    def _collect(self, samples: np.ndarray) -> None:
-        if self._missing <= 0 or self._first is None:
-            return
-        self._parts.append(samples[: self._missing].copy())
-        self._missing -= len(self._parts[-1])
-        if not self._missing:
-            step = round((self._start - self._first) / self._sample_rate * self.walk.rate)
-            heard = self._air.propagate(np.concatenate(self._parts), step)
-            skipped = max(MARGIN - self._start, 0)  # the radio's clock has no time before zero
-            time = to_device_time(self._start - MARGIN + skipped, self._sample_rate)
+        for burst, sent_at in self._framer.timed_bursts(self, samples):
+            start, _ = from_device_time(sent_at, self._sample_rate)
+            self._first = start if self._first is None else self._first
+            step = round((start - self._first) / self._sample_rate * self.walk.rate)
+            heard = self._air.propagate(burst, step)
+            skipped = max(MARGIN - start, 0)  # the radio's clock has no time before zero
+            time = to_device_time(start - MARGIN + skipped, self._sample_rate)
             self.emit(*heard[:, skipped:], tags=[(0, keys.RX_TIME, to_time_tag(time))])
+        if self._first is None and self._framer.skipped:
+            raise UserError("walk_channel takes timed bursts: set `timed` in the sounding source")

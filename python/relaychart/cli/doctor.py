@@ -9,6 +9,10 @@ from typing import NamedTuple
 
 from relaychart.cli import grc
 
+_LIBRARIES = (
+    ["scipy", "matplotlib", "tqdm", "threadpoolctl", "sigmf", "h5py", "google.protobuf", "crc32c", "charset_normalizer"]
+)
+
 
 class Check(NamedTuple):
     name: str
@@ -42,8 +46,9 @@ def _torch() -> str:
 
 
 def _libraries() -> str:
-    names = ("scipy", "matplotlib", "h5py", "sigmf", "tqdm", "threadpoolctl")
-    return ", ".join(f"{name} {importlib.import_module(name).__version__}" for name in names)
+    for name in _LIBRARIES:
+        importlib.import_module(name)
+    return ", ".join(_LIBRARIES)
 
 
 def _kernel() -> str:
@@ -97,7 +102,7 @@ CHECKS = [
         "keep the major version that GNU Radio was built for. On Debian 12: pip install 'numpy<2'",
     ),
     Check("torch", _torch, "install PyTorch's CPU build; see docs/install.md"),
-    Check("libraries", _libraries, "pip install the one that is named"),
+    Check("libraries", _libraries, "pip install . in the checkout brings them all"),
     Check(
         "kernel",
         _kernel,

@@ -16,7 +16,8 @@ import pmt
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
-from relaychart.blocks.messages import Pmt, from_time_tag, to_pmt, to_time_tag
+from relaychart.blocks.framing import Framer
+from relaychart.blocks.messages import Pmt, to_pmt, to_time_tag
 from relaychart.errors import UserError
 from relaychart.link.profile import ProfileLike, load_profile
 from relaychart.link.simulation import make_air
@@ -192,32 +193,17 @@ class simulated_sink(_Side):
         self.offer("async_msgs")
 
     def on_start(self) -> None:
-        self._time: DeviceTime = (0, 0.0)
-        self._parts: list[np.ndarray] = []
-        self._missing = 0
+        self._framer = Framer()
         super().on_start()
 
     def process(self, samples: np.ndarray) -> None:
-        self._collect(samples)
-        times = dict(self.tags(keys.TX_TIME))
-        for index, length in self.tags(keys.BURST_LENGTH):
-            if index not in times:
-                raise UserError("the simulated radio sends only timed bursts, and this one has no tx_time")
-            self._time, self._parts, self._missing = from_time_tag(times[index]), [], pmt.to_long(length)
-            self._collect(samples[index:])
-        if self.tags(keys.AIR_STEP):
-            self._air.step_done(self._node)
-
-    def _collect(self, samples: np.ndarray) -> None:
-        if self._missing <= 0:
-            return
-        self._parts.append(samples[: self._missing].copy())
-        self._missing -= len(self._parts[-1])
-        if not self._missing:
-            event = self._air.transmit(self._node, self._time, np.concatenate(self._parts))
+        for burst, (whole, fraction) in self._framer.timed_bursts(self, samples):
+            event = self._air.transmit(self._node, (whole, fraction), burst)
             details = {
                 "event_code": pmt.list1(pmt.intern(event)),
-                "time_spec": pmt.cons(pmt.from_long(self._time[0]), pmt.from_double(self._time[1])),
+                "time_spec": pmt.cons(pmt.from_long(whole), pmt.from_double(fraction)),
                 "channel": pmt.from_uint64(0),
             }
             self.publish("async_msgs", pmt.cons(pmt.intern("uhd_async_msg"), to_pmt(details)))
+        if self.tags(keys.AIR_STEP):
+            self._air.step_done(self._node)
