@@ -147,17 +147,24 @@ def test_two_side_by_side_through_a_stop_and_a_restart():
 
 
 def test_memory_is_flat_over_200_runs():
-    symbols, tags = stream(simulate(1, 64))
+    symbols, tags = stream(simulate(1, 63))
 
     def held_after(runs):
         for _ in range(runs):
-            demap(relay_demapper(*PILOTS, 64), symbols, tags)
+            demap(relay_demapper(*PILOTS, 63), symbols, tags)
         gc.collect()
-        return tracemalloc.get_traced_memory()[0]
+        # GNU Radio makes a class for each buffer that it hands over, and Python's table of them grows in steps.
+        ours = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(False, "*/gr/gateway.py")])
+        return sum(trace.size for trace in ours.traces)
 
     tracemalloc.start()
     try:
         early = held_after(20)
-        assert held_after(180) - early < 200_000
+        assert held_after(180) - early < 150_000
+        assert not [
+            each
+            for each in gc.get_objects()
+            if type(each) is relay_demapper and each.receiver.payload_len == 63
+        ]
     finally:
         tracemalloc.stop()

@@ -2,7 +2,7 @@
 
 import argparse
 
-from relaychart.cli.chart import count, image, natural, positive
+from relaychart.cli.arguments import count, flag, image, natural, positive
 from relaychart.cli.link import HARDWARE
 from relaychart.errors import UserError
 
@@ -62,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     usrp.add_argument("--seconds", type=positive, help="stop after this long (default: at Ctrl-C)")
     usrp.add_argument("--profile", metavar="FILE", help="as for `link`: [relay] receives and [a] transmits")
     for name, (kind, text) in HARDWARE.items():
-        usrp.add_argument(f"--{name.replace('_', '-')}", type=kind, help=text)
+        usrp.add_argument(flag(name), type=kind, help=text)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -77,7 +77,7 @@ def _check(args: argparse.Namespace) -> None:
     def refuse(names: tuple[str, ...], reason: str) -> None:
         for name in names:
             if getattr(args, name) is not None:
-                raise UserError(f"--{name.replace('_', '-')} {reason}")
+                raise UserError(f"{flag(name)} {reason}")
 
     if args.radio == "sim":
         refuse(USRP, "needs --radio uhd")

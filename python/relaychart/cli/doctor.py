@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from relaychart.cli import grc
 
-_LIBRARIES = (
+_LIBRARIES = ["scipy", "matplotlib", "tqdm", "threadpoolctl", "sigmf", "h5py"]
+_LIBRARIES += ["google.protobuf", "crc32c", "charset_normalizer"]
     ["scipy", "matplotlib", "tqdm", "threadpoolctl", "sigmf", "h5py", "google.protobuf", "crc32c", "charset_normalizer"]
 )
 

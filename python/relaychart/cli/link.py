@@ -1,8 +1,8 @@
 """`relaychart link`: its arguments, and which of them go together."""
 
 import argparse
-import math
 
+from relaychart.cli.arguments import flag, positive
 from relaychart.errors import UserError
 
 # Option, field of `sim.air.Conditions`, help.
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     files.add_argument("--out", metavar="DIR", help="B's file arrives as DIR/at_a.bin, A's as DIR/at_b.bin")
     files.add_argument("--overwrite", action="store_true", help="replace outputs that already exist")
     files.add_argument(
-        "--timeout", type=_positive, help="give up after this many seconds with no progress (10; uhd: 120)"
+        "--timeout", type=positive, help="give up after this many seconds with no progress (10; uhd: 120)"
     )
 
     tools = parser.add_argument_group("instruments")
@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     tools.add_argument("--csv", metavar="FILE", help="log one row a frame")
     tools.add_argument("--record", metavar="NAME", help="save what the node receives, as SigMF")
     tools.add_argument("--replay", metavar="NAME", help="run the relay's receiver on a recording")
-    tools.add_argument("--seconds", type=_positive, help="stop after this long (simulated instruments: 5)")
+    tools.add_argument("--seconds", type=positive, help="stop after this long (simulated instruments: 5)")
     tools.add_argument(
         "--seed", type=int, default=1, help="of the simulation and the test frames (default 1)"
     )
@@ -72,13 +72,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     radio.add_argument("--profile", metavar="FILE", default="", help="settings for all three hosts")
     for name, text in SHARED.items():
-        radio.add_argument(_flag(name), type=_positive, help=text)
+        radio.add_argument(flag(name), type=positive, help=text)
     usrp = parser.add_argument_group("USRP")
     for name, (kind, text) in HARDWARE.items():
-        usrp.add_argument(_flag(name), type=kind, help=text)
+        usrp.add_argument(flag(name), type=kind, help=text)
     simulation = parser.add_argument_group("simulation")
     for name, _, text in SIMULATION:
-        simulation.add_argument(_flag(name), type=float, help=text)
+        simulation.add_argument(flag(name), type=float, help=text)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -93,7 +93,7 @@ def _check(args: argparse.Namespace) -> None:
     def refuse(names: list[str], reason: str) -> None:
         for name in names:
             if getattr(args, name) is not None and getattr(args, name) is not False:
-                raise UserError(f"{_flag(name)} {reason}")
+                raise UserError(f"{flag(name)} {reason}")
 
     if args.seed < 0:
         raise UserError("--seed must not be negative")
@@ -124,22 +124,9 @@ def _check(args: argparse.Namespace) -> None:
         other = "b" if args.node == "a" else "a"
         if getattr(args, f"send_{other}") and not getattr(args, f"send_{args.node}"):
             raise UserError(
-                f"node {args.node} sends {_flag(f'send_{args.node}')}, not {_flag(f'send_{other}')}"
+                f"node {args.node} sends {flag(f'send_{args.node}')}, not {flag(f'send_{other}')}"
             )
         if not (args.out or args.probe or args.test):
             raise UserError("an end node needs --out DIR for the other's file, or --probe or --test")
     elif not (args.send_a or args.send_b or args.probe or args.test or args.record or args.csv):
         raise UserError("name a file with --send-a or --send-b, or choose --probe, --test or --replay")
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def _positive(text: str) -> float:
-    try:
-        if 0 < float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"must be a positive number without a unit, not {text!r}")

@@ -8,6 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from relaychart.cli.arguments import count, flag
 from relaychart.files.outputs import atomic_write, claim
 from relaychart.relay import METHODS
 from relaychart.sim.impairments import Impairments
@@ -38,13 +39,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     option(channel, "--gain", 1.0, "|h|, source B's amplitude over A's")
     option(channel, "--drift", 4.5, "of the phase of h, in degrees a burst")
     for item in fields(Impairments):
-        name = f"--{item.name.replace('_', '-')}"
-        channel.add_argument(name, type=item.type, default=0.0, metavar="X", help=item.metadata["help"])
+        channel.add_argument(
+            flag(item.name), type=item.type, default=0.0, metavar="X", help=item.metadata["help"]
+        )
 
     output = parser.add_argument_group("running and output")
     output.add_argument("--json", action="store_true", help="print JSON in place of the table")
     output.add_argument("--out", type=Path, metavar="DIR", help="write relay.json and relay.png here")
-    output.add_argument("--jobs", type=int, help="processes (default: every core, for a long sweep)")
+    output.add_argument("--jobs", type=count, help="processes (default: every core, for a long sweep)")
     output.add_argument("--cluster", metavar="ADDRESS", help="run on this Dask scheduler")
 
 
