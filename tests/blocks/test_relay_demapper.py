@@ -153,7 +153,7 @@ def test_memory_is_flat_over_200_runs():
         for _ in range(runs):
             demap(relay_demapper(*PILOTS, 63), symbols, tags)
         gc.collect()
-        # GNU Radio makes a class for each buffer that it hands over, and Python's table of them grows in steps.
+        # GNU Radio makes a class for each buffer that it hands over, and their table grows in steps.
         ours = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(False, "*/gr/gateway.py")])
         return sum(trace.size for trace in ours.traces)
 

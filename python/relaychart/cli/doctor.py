@@ -11,8 +11,6 @@ from relaychart.cli import grc
 
 _LIBRARIES = ["scipy", "matplotlib", "tqdm", "threadpoolctl", "sigmf", "h5py"]
 _LIBRARIES += ["google.protobuf", "crc32c", "charset_normalizer"]
-    ["scipy", "matplotlib", "tqdm", "threadpoolctl", "sigmf", "h5py", "google.protobuf", "crc32c", "charset_normalizer"]
-)
 
 
 class Check(NamedTuple):
