@@ -4,11 +4,11 @@ import logging
 from pathlib import Path
 
 import numpy as np
-import pmt
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
-from relaychart.blocks.messages import BadMessage, Pmt, from_pmt, from_time
+from relaychart.blocks.messages import BadMessage, Pmt, from_time
+from relaychart.blocks.model_message import from_message
 from relaychart.blocks.vector_clock import VectorClock
 from relaychart.chart import Chart
 from relaychart.chart.calibration import antenna_turns, load_phases
@@ -90,10 +90,8 @@ class chart_encoder(Block):
 
     def _take_model(self, message: Pmt) -> None:
         # Handlers run in the block's own thread, between calls of `process`, so no lock is needed.
-        if not pmt.is_u8vector(message):
-            raise BadMessage("a model is a u8 vector, as csi_sink sends it")
         try:
-            self._use(Chart.from_bytes(from_pmt(message).tobytes()), "the model in the message")
+            self._use(from_message(message), "the model in the message")
         except UserError as error:
             raise BadMessage(str(error)) from error
         self.models += 1

@@ -14,6 +14,7 @@ from relaychart.blocks import keys
 from relaychart.blocks.backlog import Backlog
 from relaychart.blocks.base import Block
 from relaychart.blocks.messages import BadMessage, Pmt, field, from_pmt, from_time
+from relaychart.blocks.model_message import to_message
 from relaychart.blocks.vector_clock import VectorClock
 from relaychart.chart import Chart
 from relaychart.chart.calibration import load_phases
@@ -195,7 +196,7 @@ class csi_sink(Block, _OptionalInput):
 
     def _publish(self) -> None:
         if self.chart and self.subscribed("model"):
-            self.publish("model", self.chart.to_bytes())
+            self.publish("model", to_message(self.chart))
         self.publish("status", self.status())
 
     def _warn(self, warnings: Sequence[str]) -> None:

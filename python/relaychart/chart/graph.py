@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.ndimage import median_filter
+from scipy.ndimage import percentile_filter
 from scipy.sparse.csgraph import shortest_path
 
 from relaychart.chart.keyframes import APART, WALKED
@@ -36,6 +36,7 @@ class Pins(NamedTuple):
 
     points: np.ndarray  # [n, dims]
     weight: np.ndarray  # [n] 1 for a sure sighting, 0 for a keyframe that is free
+    range_doubt: float = 1.0  # How many times less sure their distance from the origin is than their bearing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Track:
     @classmethod
     def of(cls, facts: np.ndarray) -> "Track":
         span = facts["span"]
-        usual = median_filter(span, 21, mode="mirror")
+        usual = percentile_filter(span, 75, 41, mode="mirror")
         halted = np.where(span > HALT * usual, span - usual, 0)
         step = np.diff(facts["time"]) - (halted[1:] + halted[:-1]) / 2
         least = 0.05 * (np.median(usual) or 1.0)
@@ -67,6 +68,11 @@ class Track:
     def step(self) -> float:
         """The usual time from one keyframe to the next."""
         return float(np.median(np.diff(self.clock))) if len(self) > 1 else 1.0
+
+    @cached_property
+    def walked(self) -> np.ndarray:
+        """[n] the clock with long gaps cut short: an hour of silence is no hour's walk."""
+        return np.diff(self.clock, prepend=self.clock[0]).clip(max=REACH * self.step).cumsum()
 
     def pairs(self, lag: int, across_gaps: bool = False) -> Edges:
         """Keyframes that are `lag` apart along the walk."""

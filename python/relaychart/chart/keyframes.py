@@ -9,16 +9,17 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, median_filter
+from scipy.ndimage import median_filter, minimum_filter1d, uniform_filter1d
 
 from relaychart.chart.cleanup import Cleaned, energy
+from relaychart.chart.dictionary import Dictionary
 from relaychart.chart.encoder import similarity
 
-CAPACITY = 1024
+CAPACITY = 2048
 GAP = 20.0  # A pause of this many typical steps is a gap in the recording.
 MAX_NOISE = 0.7  # Beyond this, unlike neighbours are taken to be different places rather than noisy ones.
-MIN_DEPTH = 8  # Until keyframes average this many samples, a full memory merges them and drops nothing.
-KEPT_VISITS = 3  # A full memory keeps this many visits to a place.
+MIN_SAMPLES = 5000  # Until the memory stands for this many, it drops no revisit.
+OVERLAP = 16  # Keyframes of a dropped revisit that stay at each end, to tie new ground to the old.
 
 # How a keyframe follows the one before it.
 APART, AFTER_GAP, WALKED = 0, 1, 2
@@ -74,13 +75,25 @@ class Keyframes:
         fresh = _from_samples(samples, t, step, columns)
         rows, facts = np.vstack([self.rows, fresh.rows]), np.concatenate([self.facts, fresh.facts])
         memory = _merged(Keyframes(rows, facts, self.resolution), columns, len(facts))
-        if len(memory) > max(capacity, len(self)) and self.facts["count"].sum() >= MIN_DEPTH * capacity:
+        if len(memory) > len(self) and self.facts["count"].sum() >= MIN_SAMPLES:
             memory = memory.select(~_revisits(memory, len(self), columns))
-        if len(memory) > capacity:
-            memory = _merged(memory, columns, capacity)
-        if len(memory) > capacity:  # Nothing is left to merge: the walk is in too many pieces.
-            memory = memory.select(np.diff(np.arange(len(memory) + 1) * capacity // len(memory)) > 0)
-        return memory
+        return memory.coarsened(columns, capacity)[0]
+
+    def coarsened(self, columns: list[slice], capacity: int) -> tuple["Keyframes", np.ndarray]:
+        """At most `capacity` keyframes, and [n] where each of the present ones lies among them, as an index."""
+        if len(self) <= capacity:
+            return self, np.arange(len(self), dtype=float)
+        coarse = _merged(Keyframes(self.rows.copy(), self.facts.copy(), self.resolution), columns, capacity)
+        place, coarse_place = self._places(), coarse._places()
+        if len(coarse) > capacity:  # Nothing is left to merge: the walk is in too many pieces.
+            keep = np.diff(np.arange(len(coarse) + 1) * capacity // len(coarse)) > 0
+            coarse, coarse_place = coarse.select(keep), coarse_place[keep]
+        return coarse, np.interp(place, coarse_place, np.arange(len(coarse)))
+
+    def _places(self) -> np.ndarray:
+        """[n] a coordinate along the walk that merging preserves, with a vast step at each break."""
+        count = self.facts["count"]
+        return count.cumsum() - count / 2 + 1e3 * count.sum() * np.cumsum(self.facts["link"] != WALKED)
 
 
 def _alike(first: np.ndarray, second: np.ndarray, columns: list[slice]) -> np.ndarray:
@@ -159,12 +172,15 @@ def _merged(memory: Keyframes, columns: list[slice], capacity: int) -> Keyframes
 
 
 def _revisits(memory: Keyframes, old: int, columns: list[slice]) -> np.ndarray:
-    """[n] True for stretches past the first `old` keyframes whose places the old ones already cover."""
+    """[n] True for long stretches, past the first `old` keyframes, that the old ones already cover."""
     atoms = memory.atoms()
     step = median_filter(_alike(atoms[old - 1 : -1], atoms[old:], columns), 5, mode="mirror")
-    as_close = maximum_filter1d(similarity(atoms[old:], atoms[:old], columns) >= step[:, None], 15, axis=1)
-    visits = (np.diff(as_close.astype(np.int8), prepend=0) > 0).sum(axis=1)
-    covered = np.r_[np.zeros(old, bool), median_filter(visits, 9, mode="mirror") >= KEPT_VISITS]
+    if len(columns) == 1:
+        best = Dictionary(atoms[:old]).top_k(atoms[old:], 1)[1][:, 0]
+    else:
+        best = similarity(atoms[old:], atoms[:old], columns).max(axis=1)
+    mostly = uniform_filter1d((best >= step).astype(float), 2 * OVERLAP, mode="mirror") > 0.5
+    covered = np.r_[np.zeros(old, bool), minimum_filter1d(mostly, 2 * OVERLAP, mode="nearest")]
     # The newest stays, for the next samples to follow on from. It goes later if none of them stay.
     apart = memory.facts["link"] == APART
     lone = apart & np.r_[(apart | covered)[1:], False]

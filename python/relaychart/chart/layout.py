@@ -38,15 +38,27 @@ def _majorised(points: np.ndarray, others: np.ndarray, target: np.ndarray, weigh
     return ((weight - push) @ others + push.sum(axis=1)[:, None] * points) / weight.sum(axis=1)[:, None]
 
 
-def pinned_start(track: Track, pins: Pins) -> np.ndarray:
-    """[n, dims] the pinned points, joined by arcs as long as the time between them.
+def pinned_start(track: Track, meetings: Edges, pins: Pins) -> np.ndarray:
+    """[n, dims] a start from the pins. A segment that has none goes where it meets those that have."""
+    points, placed = pins.points.copy(), np.isin(track.segment, track.segment[pins.weight > 0])
+    centre = np.average(pins.points, 0, pins.weight)
+    for segment in np.unique(track.segment[placed]):
+        part = slice(*np.searchsorted(track.segment, [segment, segment + 1]))
+        points[part] = _joined_by_arcs(track.part(part), Pins(pins.points[part], pins.weight[part]), centre)
+    if not placed.all():
+        apart = geodesics(len(track), [track.pairs(1, across_gaps=True), meetings], np.flatnonzero(~placed))
+        points[~placed] = points[placed][apart[:, placed].argmin(axis=1)]
+    return points
+
+
+def _joined_by_arcs(track: Track, pins: Pins, centre: np.ndarray) -> np.ndarray:
+    """[n, dims] the pinned points of one segment, joined by arcs as long as the time between them.
 
     An arc could bend either way. It carries on the way that the walk was heading, and leans away from the
-    pinned places, since it would be in sight there.
+    `centre` of the pinned places, since it would be in sight there.
     """
-    at = np.flatnonzero(pins.weight > 0)
-    points = np.column_stack([np.interp(track.clock, track.clock[at], axis) for axis in pins.points[at].T])
-    centre = pins.points[at].mean(axis=0)
+    at, seconds = np.flatnonzero(pins.weight > 0), track.walked
+    points = np.column_stack([np.interp(seconds, seconds[at], axis) for axis in pins.points[at].T])
 
     def heading(end: int, side: int) -> np.ndarray:
         """The direction in which the sighted stretch on one `side` of `end` leads into it."""
@@ -54,17 +66,17 @@ def pinned_start(track: Track, pins: Pins) -> np.ndarray:
         return (pins.points[end] - pins.points[stretch].mean(axis=0)) / (6 * track.step)
 
     for start, stop in zip(at[:-1], at[1:], strict=True):
-        if stop - start > 8 and track.run[start] + 3 >= track.run[stop]:
-            chord, seconds = points[stop] - points[start], track.clock[start : stop + 1] - track.clock[start]
+        if stop - start > 8:
+            chord, taken = points[stop] - points[start], seconds[start : stop + 1] - seconds[start]
             outward = points[start : stop + 1].mean(axis=0) - centre
             outward = _unit(outward) + 2 * (heading(start, -1) + heading(stop, 1))
             outward -= chord * (outward @ chord) / (chord @ chord + 1e-12)
-            depth = 0.4 * np.sqrt(max(seconds[-1] ** 2 - chord @ chord, 0))
-            bend = np.sin(np.pi * seconds / seconds[-1])[:, None]
+            depth = 0.4 * np.sqrt(max(taken[-1] ** 2 - chord @ chord, 0))
+            bend = np.sin(np.pi * taken / taken[-1])[:, None]
             points[start : stop + 1] += depth * bend * _unit(outward)
     for end, side, loose in ((at[0], 1, slice(at[0])), (at[-1], -1, slice(at[-1], None))):
         outward = _unit(_unit(points[end] - centre) + 2 * heading(end, side))
-        points[loose] += np.abs(track.clock[loose] - track.clock[end])[:, None] * outward
+        points[loose] += np.abs(seconds[loose] - seconds[end])[:, None] * outward
     return points
 
 

@@ -21,7 +21,6 @@ from relaychart.files.outputs import StrPath
 
 RECIPES = ("default", "paper")
 CHUNK_VALUES = 2**19  # Encoded at a time: small enough to stay in the cache between passes.
-MISMATCH = 0.8  # A median match below this share of the usual one means that the chart doesn't apply.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,10 +113,11 @@ class Chart:
     def mismatch(self, match: np.ndarray) -> str | None:
         """A warning if the `match` [N] that `locate` gave says that this chart doesn't fit that CSI."""
         match = match[np.isfinite(match)]
-        if not len(match) or np.median(match) >= MISMATCH * self.report.usual_match:
+        usual = self.report.usual_match
+        if not len(match) or np.median(match) >= usual - min(0.2 * usual, 0.05 + 1.5 * (1 - usual)):
             return None
         return (
-            f"the CSI matches the chart at {np.median(match):.2f} where {self.report.usual_match:.2f} is usual: "
+            f"the CSI matches the chart at {np.median(match):.2f} where {usual:.2f} is usual: "
             "the radio was retuned and needs calibrating, or the place or its surroundings are new"
         )
 

@@ -14,6 +14,7 @@ from relaychart.chart.strongest_path import strongest_path
 from relaychart.chart.survey import Survey, surveyed_keyframes, surveyed_start
 from relaychart.chart.triplets import FROM_GEODESICS, FROM_SIGHTINGS, FROM_SURVEY, train
 
+NODES = 1024  # The layout is quadratic in its keyframes, so it has fewer than the dictionary.
 REACH = 6  # Keyframe steps within which the encoder averages atoms.
 
 
@@ -21,7 +22,9 @@ def solve(
     memory: Memory, dims: int, rng: np.random.Generator, survey: Survey | None = None
 ) -> tuple[Encoder, Report]:
     """Lay the keyframes out in `dims` dimensions: in metres with a `survey`, else in seconds of walking."""
-    cleanup, facts, atoms = memory.cleanup, memory.keyframes.facts, memory.keyframes.atoms()
+    cleanup = memory.cleanup
+    nodes, among = memory.keyframes.coarsened(cleanup.columns, NODES)
+    facts, atoms = nodes.facts, nodes.atoms()
     track, alike = Track.of(facts), similarity(atoms, atoms, cleanup.columns)
     points, sighted, speed = np.zeros((len(track), dims)), np.zeros(len(track)), 1.0
     parts = eras(alike, track)
@@ -30,7 +33,7 @@ def solve(
         pins = _sighted(atoms[era], facts[era], part, cleanup, dims, rng)
         met = meetings(part, alike[era, era])
         if pins.weight.any():
-            points[era] = train(pinned_start(part, pins), part, met, pins, FROM_SIGHTINGS, rng)
+            points[era] = train(pinned_start(part, met, pins), part, met, pins, FROM_SIGHTINGS, rng)
         else:
             points[era] = train(geodesic_start(part, met, dims), part, met, pins, FROM_GEODESICS, rng)
         sighted[era] = pins.weight
@@ -45,7 +48,8 @@ def solve(
     report = Report.of(
         memory, quality, "sightings" if sighted.any() else "geodesics", "m" if survey else "s", len(parts)
     )
-    return Encoder(cleanup, atoms, points, REACH * track.step * speed), report
+    points = np.column_stack([np.interp(among, np.arange(len(points)), axis) for axis in points.T])
+    return Encoder(cleanup, memory.keyframes.atoms(), points, REACH * track.step * speed), report
 
 
 def _sighted(

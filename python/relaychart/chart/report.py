@@ -86,8 +86,12 @@ def consistency(points: np.ndarray, alike: np.ndarray, track: Track) -> float:
     on_chart, in_csi = cdist(points[now], points), -alike[now]
     on_chart[rows, now] = in_csi[rows, now] = np.inf
 
+    nearest = max(
+        NEIGHBOUR_SHARE * len(points), min(len(points) / 4, 32)
+    )  # 5 % of a short walk is no distance.
+
     def is_near(distance: np.ndarray, other: np.ndarray) -> np.ndarray:
-        return (distance <= distance[rows, other, None]).sum(axis=1) <= max(4, NEIGHBOUR_SHARE * len(points))
+        return (distance <= distance[rows, other, None]).sum(axis=1) <= nearest
 
     agree = (
         is_near(in_csi, following) & is_near(on_chart, following) & is_near(on_chart, in_csi.argmin(axis=1))

@@ -16,7 +16,8 @@ SPEED_TOLERANCE = 0.1
 MIN_SHARE = 0.1  # Of the keyframes, in sight and at a steady speed, for the geometry to be believed.
 LAG = 10  # Keyframes over which speed is measured.
 WINDOWS = (1.0, 2.0, 3.0, 4.5, 7.0, 10.0)
-POPULATION = 60
+DRAWS = 4096
+POPULATION = 50
 WRAPS = np.float32([[0], [1]])  # Paths may be up to two delay periods long.
 
 
@@ -46,7 +47,7 @@ def sightings(path: StrongestPath, track: Track, jitters: bool, rng: np.random.G
     if ranged is None:
         return None
     delay, width = ranged
-    lag = LAG + int(2 * width)
+    lag = LAG + int(5 * width)
     path, pairs = path._replace(delay=delay), track.pairs(lag)
     if len(pairs.first) < 20:
         return None
@@ -61,7 +62,7 @@ def sightings(path: StrongestPath, track: Track, jitters: bool, rng: np.random.G
     if weight.mean() < MIN_SHARE:
         return None
     points = candidates[np.arange(len(track)), chosen]
-    return Pins(np.c_[points.real, points.imag], weight)
+    return Pins(np.c_[points.real, points.imag], weight, 1 + width)
 
 
 def _wrapped(turns: np.ndarray) -> np.ndarray:
@@ -97,12 +98,16 @@ def _fit_geometry(path: StrongestPath, pairs: Edges, rng: np.random.Generator) -
         return -(steady * (1 - 0.1 * WRAPS)).max(axis=-2).mean(axis=-1) * (1 + 0.04 * usual.sum(axis=-1))
 
     low, high = np.array([(0.2 * period, 1.5 * period), (-0.5, 0.5), (-0.6, 0.6), (0.8, 3), (0, 0.3)]).T
-    start = rng.uniform(low, high, (POPULATION, 5))
-    start[::2, 1:3] *= 0.05  # Most radios are nearly synchronised, but any offset can be found.
-    start[::2, 3] = rng.normal(2, 0.1, POPULATION // 2)
-    start[::2, 4] *= start[::2, 4] / high[4]
+    start = rng.uniform(low, high, (DRAWS, 5))
+    start[::4, 1] *= 0.02  # Many radios are synchronised, or calibrated, or both, but any can be found.
+    start[::8, 2] *= 0.02
+    start[1::8, 2] *= 0.02
+    start[::2, 3] = start[1::8, 3] = 2
+    start[:, 4] *= start[:, 4] / high[4]
+    start = start[np.concatenate([cost(part.T) for part in np.split(start, 32)]).argsort()[:POPULATION]]
+    start[:, 3] += rng.normal(0, 0.05, POPULATION)
     return differential_evolution(
-        cost, np.c_[low, high], maxiter=100, tol=1e-3, init=start, seed=rng, polish=False,
+        cost, np.c_[low, high], maxiter=60, tol=1e-3, init=start, seed=rng, polish=False,
         vectorized=True, updating="deferred", strategy="randtobest1bin",
     ).x  # fmt: skip
 

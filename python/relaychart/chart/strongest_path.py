@@ -60,7 +60,12 @@ def neighbouring_antennas(signature: np.ndarray) -> tuple[np.ndarray, np.ndarray
     together = np.abs(spacings.conj().T @ pairs.reshape(n, -1)).reshape(antennas, antennas, antennas)
     turning = 1 - np.abs(spacings.sum(axis=0)) / (np.abs(spacings).sum(axis=0) + 1e-20)
     shared = (together.max(axis=2) ** 4).sum(axis=1)
-    best = together[np.where(turning >= 0.3 * turning.max(), shared * (1 + 0.1 * turning), 0).argmax()]
+    shared[turning < 1e-6] = 0  # An antenna and itself.
+    eligible, shortest = turning >= 0.3 * turning.max(), shared.argmax()
+    if not eligible[shortest]:  # Its multiples turn more, but are just as vertical.
+        multiples = np.exp(1j * np.angle(spacings[:, shortest, None]) * np.arange(-16, 17))
+        eligible &= np.abs(spacings.conj().T @ multiples).max(axis=1) < 0.8 * np.abs(spacings).sum(axis=0)
+    best = together[(eligible * shared * (1 + 0.1 * turning)).argmax() if eligible.any() else shortest]
     first = np.flatnonzero(best.max(axis=1) >= 0.9 * np.median(best.max(axis=1)))
     second = best[first].argmax(axis=1)
     # One handedness for every fit, so that charts of the same array aren't each other's mirror images.

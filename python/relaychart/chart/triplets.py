@@ -86,7 +86,8 @@ def train(
 def triplet_term(points: np.ndarray, margins: np.ndarray, rng: np.random.Generator) -> Term:
     """Triplets of an anchor, the next keyframe, and one that is within its margin [anchors, n] at `points`."""
     row, column = np.nonzero(cdist(points[::ANCHOR_SPACING], points[::2]) < 1.2 * margins[:, ::2])
-    some = rng.permutation(len(row))[:MAX_TRIPLETS]
+    # Each pair has its own draw, so that one pair more or less leaves the choice of the others as it was.
+    some = np.argsort(rng.random(margins[:, ::2].shape, np.float32)[row, column])[:MAX_TRIPLETS]
     anchor, far = ANCHOR_SPACING * row[some], 2 * column[some]
     index = torch.from_numpy(np.r_[anchor, np.minimum(anchor + 1, len(points) - 1), far])
     margin, share = _tensor(margins[row[some], far]), max(1, len(row) / MAX_TRIPLETS)
@@ -132,7 +133,14 @@ def pin_term(pins: Pins, step: float) -> Term:
     """Keyframes stay at their pins, more firmly in a long stretch of them: a short one may be a reflection."""
     trust = 1 + (uniform_filter1d(pins.weight.clip(max=1), 80, mode="nearest") / WELL_SIGHTED) ** 2
     places, weight = _tensor(pins.points / step), _tensor(pins.weight * trust)
-    return lambda z: weight @ _cauchy((z - places).norm(dim=1) / 2)
+    outward = torch.nn.functional.normalize(places, dim=1)
+
+    def term(z: torch.Tensor) -> torch.Tensor:
+        off = z - places
+        off = off - (1 - 1 / pins.range_doubt) * outward * (off * outward).sum(dim=1, keepdim=True)
+        return weight @ _cauchy(off.norm(dim=1) / 2)
+
+    return term
 
 
 def _cauchy(error: torch.Tensor) -> torch.Tensor:

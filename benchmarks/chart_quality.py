@@ -1,0 +1,144 @@
+"""Quality of the default chart on held-out rows. Columns: TW, CT, stress, error in m, label-free quality.
+
+./run python benchmarks/chart_quality.py walks|known|faults|ablation|online|retune [--seeds N]
+"""
+
+import argparse
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from chart_cases import TWO_USRPS, WALKS, Case, case, named_walk, row
+from relaychart.chart import Chart, recipe
+from relaychart.chart.calibration import measure_phases
+from relaychart.chart.graph import Edges
+from relaychart.chart.metrics import affine_fit, score
+from relaychart.chart.online import Learner
+from relaychart.sim.csi_faults import FAULTS
+from relaychart.sim.walk import measure
+
+ARRAYS = {
+    "8×8, 16": {},
+    "1×4, 64": TWO_USRPS,
+    "2×4, 32, 5 dB": {"rows": 2, "columns": 4, "subcarriers": 32, "snr_db": 5},
+}
+
+
+def scored(cases: list[Case]) -> list[dict[str, float]]:
+    return [each.score(each.fit(seed=seed)) for seed, each in enumerate(cases)]
+
+
+def walks(seeds: range) -> None:
+    for label, array in ARRAYS.items():
+        for name in WALKS:
+            row(f"{name} | {label}", scored([case(name, seed, **array) for seed in seeds]))
+
+
+def known(seeds: range) -> None:
+    """Twenty surveyed rows, evenly spaced in time. The error is with no further fit."""
+    for name in WALKS:
+        errors = []
+        for seed in seeds:
+            each = case(name, seed)
+            positions = np.full((each.train.sum(), 2), np.nan)
+            surveyed = np.linspace(0, len(positions) - 1, 20).astype(int)
+            positions[surveyed] = each.pos[each.train][surveyed]
+            points = each.fit(known=positions).encode(each.csi[~each.train])
+            errors.append(np.linalg.norm(points - each.pos[~each.train], axis=1).mean())
+        print(f"| {name} | {np.mean(errors):.1f} | {min(errors):.1f} to {max(errors):.1f} |", flush=True)
+
+
+def faults(seeds: range) -> None:
+    for name, fault in {"none": None, **FAULTS}.items():
+        row(name.replace("_", " "), scored([case("square", seed, fault) for seed in seeds]))
+
+
+def ablation(seeds: range) -> None:
+    """Each row leaves one part out. Cells are TW / error for each walk."""
+
+    def without(**weights: float) -> Any:
+        names = ("FROM_SIGHTINGS", "FROM_GEODESICS")
+        return patch.multiple(recipe, **{name: getattr(recipe, name)._replace(**weights) for name in names})
+
+    no_edges = Edges(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+    parts = {
+        "nothing": nullcontext(),
+        "sightings": patch.object(recipe, "sightings", lambda *_: None),
+        "all training": patch.object(recipe, "train", lambda points, *_: points),
+        "triplet loss": without(triplet=0),
+        "steady speed": without(walk=0),
+        "few corners": without(bend=0),
+        "meetings": patch.object(recipe, "meetings", lambda *_: no_edges),
+        "sharp weights": nullcontext(),
+    }
+    cases = {name: [case(name, seed) for seed in seeds] for name in WALKS}
+    for part, left_out in parts.items():
+        cells = []
+        for name in WALKS:
+            with left_out:
+                charts = [each.fit() for each in cases[name]]
+            if part == "sharp weights":
+                charts = [replace(chart, encoder=replace(chart.encoder, reach=None)) for chart in charts]
+            scores = [each.score(chart) for each, chart in zip(cases[name], charts, strict=True)]
+            cells.append(
+                "{:.3f} / {:.1f}".format(*np.mean([(s["tw"], s["error_m"]) for s in scores], axis=0))
+            )
+        print(f"| {part} | {' | '.join(cells)} |", flush=True)
+
+
+def online(seeds: range) -> None:
+    """One pass with an update every 1,000 rows; then the first 70 % in time against later visits."""
+    for name in WALKS:
+        scores = []
+        for seed in seeds:
+            each, learner = case(name, seed), Learner(64, 16)
+            for rows in np.array_split(np.flatnonzero(each.train), each.train.sum() // 1000):
+                learner.add(each.csi[rows], each.t[rows])
+                chart = learner.update()
+            assert chart
+            scores.append(each.score(chart))
+        row(f"{name}, online", scores)
+    errors = []
+    for seed in seeds:
+        csi, t, pos, _ = case("square", seed)
+        early = t < np.quantile(t, 0.7)
+        again = ~early & (KDTree(pos[early]).query(pos)[0] < 2)
+        points = Chart.fit(csi[early], t[early]).encode(csi[again])
+        errors.append(score(points, pos[again]))
+    row("square, later visits within 2 m of the first 70 %", errors)
+
+
+def retune(seeds: range) -> None:
+    """Four antennas get new phases. Errors use the affine map of the day before."""
+    for seed in seeds:
+        each, rng = case("square", seed, **TWO_USRPS), np.random.default_rng(seed)
+        chart, turn = each.fit(), np.exp(2j * np.pi * rng.random((4, 1))).astype(np.complex64)
+        spot = named_walk("square")[np.zeros(50, int)]
+        then, today = (measure(spot, **TWO_USRPS, rng=rng) for _ in range(2))
+        csi, pos = each.csi[~each.train], each.pos[~each.train]
+        design = np.c_[chart.encode(csi), np.ones(len(csi))]
+        to_metres = np.linalg.lstsq(design, affine_fit(design[:, :2], pos), rcond=None)[0]
+        calibrated = chart.calibrated(measure_phases(today * turn, then))
+        for label, model, data in [
+            ("before", chart, csi),
+            ("retuned", chart, csi * turn),
+            ("calibrated", calibrated, csi * turn),
+        ]:
+            points, match = model.locate(data)
+            error = np.linalg.norm(points @ to_metres[:2] + to_metres[2] - pos, axis=1).mean()
+            print(
+                f"| {seed} | {label} | {error:.1f} m | match {np.median(match):.2f} | reported: {bool(model.mismatch(match))} |"
+            )
+
+
+if __name__ == "__main__":
+    tables = {table.__name__: table for table in (walks, known, faults, ablation, online, retune)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    tables[arguments.table](range(arguments.seeds))
