@@ -48,9 +48,8 @@ def algorithm_1(csi: np.ndarray, conjugate_atoms: np.ndarray, points: np.ndarray
     return np.einsum("nk,nkd->nd", kept / kept.sum(axis=1, keepdims=True), points[index])
 
 
-def time_encoder(name: str, chart: Chart, laps: int = 3) -> None:
-    source, atoms = Laps(0), chart.encoder.atoms.conj()
-    csi = source.csi[:4096]
+def time_encoder(name: str, chart: Chart, laps: int = 20) -> None:
+    csi, atoms = case("square", 1).csi[:4096], chart.encoder.atoms.conj()
     with threadpool_limits(1):
         best = race(
             {
@@ -58,10 +57,12 @@ def time_encoder(name: str, chart: Chart, laps: int = 3) -> None:
                 "ours": lambda: chart.encode(csi),
             }
         )
-    vectors = laps * len(source.csi)
-    graph, encoder = gr.top_block(), chart_encoder(64, 16, None)
-    encoder.chart = chart
-    graph.connect(Laps(vectors), encoder, blocks.null_sink(8))
+    graph, vectors = gr.top_block(), laps * len(csi)
+    with tempfile.TemporaryDirectory() as folder:
+        chart.save(Path(folder, "model"))
+        encoder = chart_encoder(64, 16, Path(folder, "model"))
+    source = blocks.vector_source_c(csi.ravel(), True, 1024)
+    graph.connect(source, encoder, blocks.head(8, vectors), blocks.null_sink(8))
     began = time.perf_counter()
     graph.run()
     each = {key: seconds / len(csi) for key, seconds in best.items()} | {

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from relaychart.blocks import keys
-from relaychart.blocks.base import Block
+from relaychart.blocks.base import CHUNK_BYTES, Block
 from relaychart.blocks.messages import BadMessage, Pmt, from_time
 from relaychart.blocks.model_message import from_message
 from relaychart.blocks.vector_clock import VectorClock
@@ -50,6 +50,10 @@ class chart_encoder(Block):
         super().__init__(
             "chart_encoder", [(np.complex64, (antennas * subcarriers,))], [(np.float32, (dims,))]
         )
+        if self.chart:  # Larger chunks are faster, but would let the stream run ahead of a first model.
+            chunk = 4 * max(1, CHUNK_BYTES // (8 * antennas * subcarriers))
+            self.set_min_output_buffer(0, 4 * chunk)
+            self.set_max_noutput_items(chunk)
         self.models = self.unusable = 0  # Models taken by message; vectors with no usable measurement.
         self.mismatch: str | None = None
         self._matches: list[np.ndarray] = []

@@ -74,7 +74,7 @@ class Encoder:
         weight = score
         if self.reach is not None:
             unlike = np.maximum(1 - score, np.float32(1e-4))
-            apart = (near - near[:, :1]) / np.float32(self.reach)
+            apart = (near - near[:, :1]) / self.reach
             ratio, apart = unlike[:, :1] / unlike, np.einsum("nkd,nkd->nk", apart, apart)
             weight = ratio * ratio * ratio / (1 + apart * apart)
         match = np.where(score[:, 0] > 0, score[:, 0], np.float32("nan"))

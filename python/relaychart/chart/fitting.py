@@ -85,10 +85,9 @@ def fit_paper(
         charted, similarity(keyframes, keyframes, cleanup.columns), Track.of(memory.keyframes.facts)
     )
     report = Report.of(memory, quality, "isomap", "m" if survey else "")
+    # Trained atoms match some places far better than others, so only a match below them all is a mismatch.
     untrained = (
         f"no two rows are over {paper.CLOSE_SECONDS:.0f} s apart, so the paper's recipe had no triplets"
     )
     warnings = report.warnings + (() if trained else (untrained,))
-    return encoder, replace(
-        report, usual_match=report.usual_match * float(np.median(match)), warnings=warnings
-    )
+    return encoder, replace(report, usual_match=report.usual_match * float(match.min()), warnings=warnings)

@@ -108,7 +108,7 @@ def _from_samples(samples: Cleaned, t: np.ndarray, step: np.ndarray, columns: li
     typical = np.median(moving) if len(moving) else 0.0
     walked = step <= GAP * typical
     facts["count"], facts["time"], facts["slope"] = 1, t, np.exp(1j * samples.slope)
-    facts["span"] = np.where(walked, step, typical)
+    facts["span"] = np.where(walked, step.clip(min=0), typical)
     facts["link"] = np.where(walked, WALKED, np.where(np.isnan(step), APART, AFTER_GAP))
     if len(t) < 3:
         return Keyframes(rows, facts)

@@ -15,6 +15,7 @@ from relaychart.errors import UserError
 KIND = "chart"
 VERSION = 1
 MAX_ATOMS = 2**14
+LARGEST = 1e24  # No time, count or coordinate comes near this; sums and squares of larger ones overflow.
 
 Parts = tuple[Encoder, Report, Keyframes | None, Reduction | None]
 
@@ -55,10 +56,10 @@ def unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray], name: str) -> Pa
 def _unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
     def array(key: str, dtype: Any, *shape: int) -> np.ndarray:
         found = arrays[key]
-        if found.shape != shape or found.dtype.kind != np.dtype(dtype).kind or not np.isfinite(found).all():
-            raise ValueError(
-                f"{key} should be finite {np.dtype(dtype)} {shape}, not {found.dtype} {found.shape}"
-            )
+        if found.shape != shape or found.dtype.kind != np.dtype(dtype).kind:
+            raise ValueError(f"{key} should be {np.dtype(dtype)} {shape}, not {found.dtype} {found.shape}")
+        if not (np.abs(found) < LARGEST).all():
+            raise ValueError(f"{key} holds NaN or numbers out of range")
         return np.ascontiguousarray(found, dtype)
 
     antennas, subcarriers, (count, dims) = arrays["groups"].size, arrays["mask"].size, arrays["points"].shape
@@ -70,9 +71,8 @@ def _unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
     cleanup = Cleanup(given.mask, given.groups, bool(meta["align_timing"]))
     atoms = array("atoms", np.complex64, count, antennas * subcarriers)
     reach = None if meta["reach"] is None else float(meta["reach"])
-    if not ((energy(atoms) > 1e-12) & (energy(atoms) < 1e12)).all() or not (
-        reach is None or 0 < reach < np.inf
-    ):
+    power = energy(atoms)
+    if not 1e-12 < power.min() <= power.max() < 1e12 or not (reach is None or 1 / LARGEST < reach < LARGEST):
         raise ValueError("an atom's norm or the reach is out of range")
     reduction = None if meta["reduction"] is None else Reduction.from_dict(meta["reduction"])
     if reduction and reduction.subcarriers_out != subcarriers:
@@ -83,12 +83,11 @@ def _unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
         for field in FACTS.names or ():
             facts[field] = array(f"keyframe_{field}", FACTS[field], count)
         norm = array("keyframe_norm", np.float32, count)
-        if (
-            min(facts["count"].min(), norm.min()) <= 0
-            or not np.isin(facts["link"], range(APART, WALKED + 1)).all()
-        ):
-            raise ValueError("a keyframe's count, norm or link is out of range")
-        keyframes = Keyframes(atoms * norm[:, None], facts, float(meta["resolution"]))
+        resolution, link = float(meta["resolution"]), facts["link"]
+        sound = (facts["count"] >= 1) & (facts["span"] >= 0) & (norm > 1e-6) & (norm < 2)
+        if not (sound & (link >= APART) & (link <= WALKED)).all() or not 0 <= resolution < LARGEST:
+            raise ValueError("a keyframe's count, span, norm, link or resolution is out of range")
+        keyframes = Keyframes(atoms * norm[:, None], facts, resolution)
     encoder = Encoder(cleanup, atoms, array("points", float, count, dims), reach)
     return encoder, _report(meta["report"]), keyframes, reduction
 

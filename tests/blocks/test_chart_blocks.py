@@ -1,0 +1,180 @@
+import threading
+
+import numpy as np
+import pmt
+import pytest
+from gnuradio import blocks, gr
+
+from relaychart.blocks.chart_encoder import chart_encoder
+from relaychart.blocks.csi_sink import csi_sink
+from relaychart.blocks.messages import from_pmt, to_pdu, to_time
+from relaychart.blocks.model_message import to_message
+from relaychart.blocks.vector_clock import VectorClock
+from relaychart.chart import Chart
+from relaychart.chart.calibration import save_phases
+from relaychart.chart.metrics import score
+from relaychart.chart.online import Learner
+from relaychart.errors import UserError
+from relaychart.files.recording import read_recording
+from support.chart import fitted, retuned, square
+
+SHAPE = 8, 16
+CSI, T, POSITIONS = square()
+
+
+def source(csi, times=None):
+    tags = [
+        gr.python_to_tag({"offset": at, "key": pmt.intern("rx_time"), "value": to_time(time)})
+        for at, time in (times or {}).items()
+    ]
+    return blocks.vector_source_c(csi.ravel(), False, 128, tags)
+
+
+def run(*chains, messages=()):
+    graph = gr.top_block()
+    for chain in chains:
+        graph.connect(*chain)
+    for edge in messages:
+        graph.msg_connect(*edge)
+    graph.run()
+    return graph
+
+
+def stored(debug):
+    return [from_pmt(debug.get_message(i)) for i in range(debug.num_messages())]
+
+
+def test_sink_teaches_encoder_and_saves_a_good_chart(tmp_path):
+    feed, out = source(CSI), blocks.vector_sink_f(2)
+    sink, encoder = csi_sink(*SHAPE, 7 / 3, tmp_path / "m"), chart_encoder(*SHAPE, None)
+    run((feed, sink), (feed, encoder, out), messages=[(sink, "model", encoder, "model")])
+    points = np.reshape(out.data(), (-1, 2))
+    assert len(points) == len(CSI) and np.isnan(points[0]).all() and np.isfinite(points[-1]).all()
+    assert score(Chart.load(tmp_path / "m").encode(CSI), POSITIONS)["error_m"] < 4
+    assert sink.status().items() >= {"received": len(CSI), "dropped": 0, "changed": False}.items()
+
+
+def test_the_first_model_needs_64_vectors():
+    sink = csi_sink(*SHAPE, model_path=None)
+    sink._take(CSI[:63], [])
+    assert sink.chart is None
+    sink._take(CSI[63:64], [])
+    assert np.isfinite(sink.chart.encode(CSI[:64])).all()
+
+
+@pytest.mark.parametrize("chunk", [1, 1000])
+def test_encoder_applies_a_calibration_and_gives_times_and_matches(tmp_path, chunk):
+    today, phases = retuned(CSI[:200])
+    today[5] = 0
+    fitted().save(tmp_path / "m")
+    save_phases(tmp_path / "c", phases)
+    encoder = chart_encoder(*SHAPE, tmp_path / "m", rate=2, calibration_path=tmp_path / "c")
+    feed, out, debug = source(today, {0: 10.0, 100: 500.0}), blocks.vector_sink_f(2), blocks.message_debug()
+    cutter = blocks.copy(8 * 128)
+    cutter.set_max_noutput_items(chunk)
+    run((feed, cutter, encoder, out), messages=[(encoder, "points", debug, "store")])
+    expected = fitted().encode(CSI[:200])
+    expected[5] = np.nan
+    assert np.reshape(out.data(), (-1, 2)) == pytest.approx(expected, abs=0.01, nan_ok=True)
+    assert [tag.offset for tag in out.tags()] == [0, 100] and encoder.unusable == 1 and not encoder.mismatch
+    times, match = (np.concatenate([each[key] for each in stored(debug)]) for key in ("time", "match"))
+    assert times.tolist() == np.r_[10 + np.arange(100) / 2, 500 + np.arange(100) / 2].tolist()
+    assert np.nanmin(match) > 0.9
+
+
+def test_encoder_reports_an_uncalibrated_radio(tmp_path, caplog):
+    fitted().save(tmp_path / "m")
+    run((source(retuned(CSI[:300])[0]), chart_encoder(*SHAPE, tmp_path / "m"), blocks.null_sink(8)))
+    assert "needs calibrating" in caplog.text
+
+
+def test_encoder_counts_bad_models_and_takes_the_next_good_one():
+    encoder, other = chart_encoder(*SHAPE, None), Chart.fit(CSI[:20, :4], T[:20])
+    for message in (
+        pmt.intern("hello"),
+        pmt.init_u8vector(3, [1, 2, 3]),
+        to_message(other),
+        to_message(fitted()),
+    ):
+        encoder._handle_model(message)
+    assert (encoder.bad_messages, encoder.models, encoder.chart.report) == (3, 1, fitted().report)
+
+
+def test_wrong_shapes_and_overwriting_are_refused_at_once(tmp_path):
+    path = tmp_path / "old.chart"
+    fitted().save(path)
+    for make, message in [
+        (lambda: chart_encoder(16, 8, path), r"old\.chart is for 8 antennas"),
+        (lambda: chart_encoder(*SHAPE, path, dims=3), r"old\.chart has 2 dimensions"),
+        (lambda: csi_sink(4, 16, model_path=path, existing="resume"), r"old\.chart is for 8 antennas"),
+        (lambda: csi_sink(*SHAPE, model_path=path), "already exists"),
+        (lambda: csi_sink(*SHAPE, model_path=tmp_path / "no" / "m"), "no folder"),
+        (lambda: csi_sink(1024, 1024, model_path=None), "65,536"),
+        (lambda: csi_sink(*SHAPE, model_path=None, when_busy="panic"), "'wait' or 'drop'"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            make()
+    assert path.read_bytes() == fitted().to_bytes()
+
+
+def test_recorded_times_are_exact_through_repeats_overflow_and_restart(tmp_path):
+    times = {0: 100.0, 10: 105.0, 11: 105.0, 20: 300.0, 30: 0.0}
+    sink = csi_sink(*SHAPE, 2, None, record_path=tmp_path / "r")
+    run((source(CSI[:40], times), sink))
+    recording, steps = read_recording(tmp_path / "r"), np.arange(20) / 2
+    assert (recording.samples == CSI[:40]).all()
+    assert recording.times["time"].tolist() == np.r_[100 + steps, 300 + steps[:10], steps[:10]].tolist()
+    assert recording.times["segment"].tolist() == [0] * 30 + [1] * 10
+
+
+def test_the_clock_is_the_same_in_any_chunks():
+    whole, single, told = VectorClock(4), VectorClock(4), {2: 50.0, 3: 49.9, 7: 1.0}
+    each = [single.advance(1, [(0, told[i])] if i in told else []) for i in range(10)]
+    assert (np.hstack(each) == whole.advance(10, list(told.items()))).all()
+
+
+def test_restart_resume_and_two_sinks_side_by_side(tmp_path):
+    feed, sinks = (
+        source(CSI[:60]),
+        [csi_sink(*SHAPE, model_path=tmp_path / n, record_path=tmp_path / n) for n in "ab"],
+    )
+    graph = run((feed, sinks[0]), (feed, sinks[1]))
+    feed.rewind()
+    graph.run()
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes() and sinks[0].status()[
+        "segments"
+    ] == 2
+    assert read_recording(tmp_path / "a").times["segment"].tolist() == [0] * 60 + [1] * 60
+    run((source(CSI[60:100]), csi_sink(*SHAPE, model_path=tmp_path / "a", existing="resume")))
+    assert Chart.load(tmp_path / "a").report.rows == 160
+
+
+def test_pdus_alone_with_malformed_ones_counted():
+    sink, status = csi_sink(*SHAPE, model_path=None), blocks.message_debug()
+    messages = [pmt.PMT_T, to_pdu({}, CSI[0, :4]), to_pdu({}, b"frame"), to_pdu({"rx_time": "noon"}, CSI[0])]
+    messages += [to_pdu({"rx_time": to_time(T[i])}, CSI[i]) for i in range(35)]
+    messages += [to_pdu({"csi": row}, b"frame") for row in CSI[35:70]]
+    for message in messages:
+        sink.to_basic_block()._post(pmt.intern("pdus"), message)
+    sink.to_basic_block()._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
+    run(messages=[(sink, "status", status, "store")])
+    assert (sink.received, sink.bad_messages, sink.chart.report.rows) == (70, 4, 70)
+    assert stored(status)[0]["received"] == 64
+
+
+def test_a_busy_learner_never_holds_up_a_radio_and_counts_its_drops(monkeypatch):
+    monkeypatch.setattr(f"{csi_sink.__module__}.BACKLOG_VECTORS", 100)
+    all_sent, add = threading.Event(), Learner.add
+    monkeypatch.setattr(Learner, "add", lambda *arguments: all_sent.wait(20) and add(*arguments))
+    sink = csi_sink(*SHAPE, model_path=None, when_busy="drop")
+    monkeypatch.setattr(sink, "finish", all_sent.set)
+    run((source(CSI), sink))
+    assert 100 <= sink.chart.report.rows <= 200 and sink.chart.report.rows + sink.dropped == len(CSI)
+
+
+def test_a_failed_save_ends_the_run_with_its_error(tmp_path):
+    (tmp_path / "gone").mkdir()
+    sink = csi_sink(*SHAPE, model_path=tmp_path / "gone" / "m", when_busy="drop")
+    (tmp_path / "gone").rmdir()
+    with pytest.raises(OSError, match="gone"):
+        run((source(CSI[:70]), sink))

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from relaychart.chart import Chart
+from relaychart.chart.metrics import score
+from relaychart.chart.strongest_path import neighbouring_antennas
+from relaychart.errors import UserError
+from relaychart.sim.csi_faults import FAULTS
+from support.chart import fitted, retuned, square
+
+
+def held_out(chart):
+    csi, _, pos = square(1)
+    return score(chart.encode(csi), pos)
+
+
+def test_the_default_recovers_the_map():
+    scores, report = held_out(fitted()), fitted().report
+    assert scores["tw"] > 0.99 and scores["ct"] > 0.99 and scores["error_m"] < 4
+    assert (report.start, report.units, report.eras, report.warnings) == ("sightings", "s", 1, ())
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_faults_of_real_csi_leave_a_good_chart(name):
+    csi, t, pos = FAULTS[name](*square(every=1, rows=8, columns=8), np.random.default_rng(0))
+    train = np.random.default_rng(1).random(len(t)) < 0.7
+    chart = Chart.fit(csi[train], t[train])
+    scores = score(chart.encode(csi[~train]), pos[~train])
+    assert min(scores["tw"], scores["ct"]) > 0.97 and scores["error_m"] < 12
+    assert chart.report.timing_aligned == ("timing" in name)
+    assert chart.report.dead_subcarriers == ((0, 8, 15) if name == "junk_subcarriers" else ())
+
+
+def test_declared_groups_need_no_common_phase():
+    csi, t, pos = square()
+    groups = np.arange(8) // 4
+    csi = csi * np.exp(2j * np.pi * np.random.default_rng(0).random((len(t), 2, 1)))[:, groups]
+    chart = Chart.fit(csi, t, groups=groups)
+    assert score(chart.encode(csi), pos)["error_m"] < 5
+    assert chart.encode(csi) == pytest.approx(chart.encode(square()[0]), abs=0.05)
+
+
+def test_surveyed_rows_give_metres():
+    csi, t, pos = square()
+    known, origin = np.full(pos.shape, np.nan), np.array([6e5, 5e6])
+    known[::100] = pos[::100] + origin
+    chart = Chart.fit(csi, t, known=known)
+    assert chart.report.units == "m"
+    assert np.linalg.norm(chart.encode(square(1)[0]) - square(1)[2] - origin, axis=1).mean() < 3
+    known[200:] = np.nan
+    with pytest.raises(UserError, match="3 or more"):
+        Chart.fit(csi, t, known=known)
+
+
+def test_three_dimensions():
+    chart = Chart.fit(*square()[:2], dims=3)
+    assert chart.dims == 3 and held_out(chart)["tw"] > 0.99
+
+
+@pytest.mark.parametrize("spoil", ["shuffled times", "noise", "no movement"])
+def test_a_chart_that_means_nothing_warns(spoil):
+    csi, t, _ = (each[:600] for each in square())
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(*csi.shape, 2)) @ [1, 1j]
+    csi, t = {
+        "shuffled times": (csi, rng.permutation(t)),
+        "noise": (noise, t),
+        "no movement": (noise / 10 + 1, t),
+    }[spoil]
+    report = Chart.fit(csi, t).report
+    assert report.quality < 0.2 and report.warnings
+
+
+def test_a_retune_halfway_is_reported_and_both_halves_are_charted():
+    csi, t, pos = square()
+    later = retuned(csi)[0]
+    chart = Chart.fit(np.r_[csi, later], np.r_[t, t + t[-1] + t[1]])
+    assert chart.report.eras == 2 and "changed for good" in chart.report.warnings[-1]
+    assert min(score(chart.encode(each), pos)["tw"] for each in (csi, later)) > 0.98
+
+
+@pytest.mark.parametrize("rows, columns", [(1, 4), (8, 8), (8, 2)])
+def test_neighbours_in_a_row_are_found_in_any_wiring(rows, columns):
+    rng = np.random.default_rng(0)
+    row, column = np.divmod(rng.permutation(rows * columns), columns)
+    across, up = rng.uniform(-0.6, 0.6, (200, 1)), rng.uniform(-0.35, -0.1, (200, 1))
+    first, second = neighbouring_antennas(
+        np.exp(1j * np.pi * (across * column + up * row + rng.uniform(0, 2, len(row))))
+    )
+    assert len(first) == rows * (columns - 1)
+    assert (row[first] == row[second]).all() and set(column[second] - column[first]) in ({1}, {-1})
