@@ -37,8 +37,8 @@ def case(name: str, seed: int, fault: Fault | None = None, **array: Any) -> Case
     csi = measure(walk, **array, rng=rng)
     heard = csi.any(axis=(1, 2))
     samples = csi[heard], walk.t[heard], walk.pos[heard]
-    samples = fault(*samples, rng) if fault else samples
-    return Case(*samples, np.random.default_rng(seed).random(len(samples[1])) < 0.7)
+    csi, t, pos = fault(*samples, rng) if fault else samples
+    return Case(csi, t, pos, np.random.default_rng(seed).random(len(t)) < 0.7)
 
 
 def row(label: str, scores: list[dict[str, float]]) -> None:

@@ -39,7 +39,7 @@ def mlp(h: torch.Tensor, layers: list[torch.Tensor]) -> torch.Tensor:
 
 def charts(walk: Case, draws: int) -> dict[str, list[np.ndarray]]:
     """Each model's held-out points. Only the smart start is repeated, as in the paper."""
-    rows = Cleanup.for_shape(*walk.csi.shape[1:]).apply(walk.csi).rows
+    rows = Cleanup.for_shape(64, 16).apply(walk.csi).rows
     seen, unseen, t = rows[walk.train], rows[~walk.train], walk.t[walk.train]
     found, rng = defaultdict(list), np.random.default_rng(0)
 
@@ -84,7 +84,7 @@ def plot(found: dict[str, list[np.ndarray]], pos: np.ndarray, folder: Path) -> N
     figure = Figure(figsize=(12, 6), layout="constrained")
     for place, (name, runs) in enumerate({"True positions": [pos], **found}.items()):
         axes = figure.add_subplot(2, 4, place + 1, title=name, xticks=[], yticks=[])
-        axes.scatter(*runs[0].T, c=np.arange(len(pos)), s=3, cmap="turbo")
+        axes.scatter(runs[0][:, 0], runs[0][:, 1], c=np.arange(len(pos)), s=3, cmap="turbo")
         axes.set_aspect("equal", "datalim")
     figure.savefig(folder / "chart_paper_charts.png", dpi=80)
 

@@ -130,9 +130,8 @@ def retune(seeds: range) -> None:
         ]:
             points, match = model.locate(data)
             error = np.linalg.norm(points @ to_metres[:2] + to_metres[2] - pos, axis=1).mean()
-            print(
-                f"| {seed} | {label} | {error:.1f} m | match {np.median(match):.2f} | reported: {bool(model.mismatch(match))} |"
-            )
+            reported = "reported" if model.mismatch(match) else "quiet"
+            print(f"| {seed} | {label} | {error:.1f} m | match {np.median(match):.2f} | {reported} |")
 
 
 if __name__ == "__main__":

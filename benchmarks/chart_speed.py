@@ -69,8 +69,8 @@ def time_encoder(name: str, chart: Chart, laps: int = 20) -> None:
         "block": (time.perf_counter() - began) / vectors
     }
     print(
-        f"{name}, {len(atoms)} atoms: numpy {each['numpy'] * 1e6:.1f} µs a vector, Chart.encode "
-        f"{each['numpy'] / each['ours']:.1f} times as fast, chart_encoder {each['numpy'] / each['block']:.1f} times"
+        f"{name}, {len(atoms)} atoms: numpy {each['numpy'] * 1e6:.1f} µs a vector; Chart.encode is "
+        f"{each['numpy'] / each['ours']:.1f} times as fast, chart_encoder {each['numpy'] / each['block']:.1f}"
     )
 
 
@@ -95,9 +95,8 @@ def fit(arguments: argparse.Namespace) -> None:
             began = time.process_time()
             chart = Chart.fit(stored, rate=7)
             seconds = time.process_time() - began
-            print(
-                f"default, {rows:,} rows: {seconds:.1f} CPU-s, {seconds / rows * 1e6:.0f} µs a row, error {square.score(chart)['error_m']:.1f} m"
-            )
+            error = square.score(chart)["error_m"]
+            print(f"{rows:,} rows: {seconds:.1f} CPU-s, {seconds / rows * 1e6:.0f} µs a row, {error:.1f} m")
 
 
 def run_sink(vectors: float, seconds: float) -> None:

@@ -1,3 +1,4 @@
+import sys
 import threading
 
 import numpy as np
@@ -163,7 +164,7 @@ def test_pdus_alone_with_malformed_ones_counted():
 
 
 def test_a_busy_learner_never_holds_up_a_radio_and_counts_its_drops(monkeypatch):
-    monkeypatch.setattr(f"{csi_sink.__module__}.BACKLOG_VECTORS", 100)
+    monkeypatch.setattr(sys.modules[csi_sink.__module__], "BACKLOG_VECTORS", 100)
     all_sent, add = threading.Event(), Learner.add
     monkeypatch.setattr(Learner, "add", lambda *arguments: all_sent.wait(20) and add(*arguments))
     sink = csi_sink(*SHAPE, model_path=None, when_busy="drop")

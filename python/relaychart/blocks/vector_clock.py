@@ -28,9 +28,9 @@ class VectorClock:
                 starts.append(index)
                 anchors.append(seconds)
                 self._told = seconds
-        index = np.arange(count)
-        latest = np.searchsorted(starts, index, "right") - 1
-        t = np.take(anchors, latest) + (index - np.take(starts, latest)) * self._period
+        rows = np.arange(count)
+        latest = np.searchsorted(starts, rows, "right") - 1
+        t = np.take(anchors, latest) + (rows - np.take(starts, latest)) * self._period
         segment = self.segment + np.cumsum(np.diff(t, prepend=self._latest) < -RESTART_STEPS * self._period)
         if count:
             self._anchor, self._since_anchor = anchors[-1], count - starts[-1]

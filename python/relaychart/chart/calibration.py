@@ -18,7 +18,7 @@ MIN_AGREEMENT = 0.7
 def measure_phases(csi: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:
     """[antennas] radians by which each antenna has turned, relative to the first.
 
-    `csi` [n, antennas, subcarriers] was taken today with the transmitter standing still. `reference` was taken
+    `csi` [n, antennas, subcarriers] is from today, with the transmitter standing still. `reference` was taken
     at the same marked spot when the chart was learned. Without one, `csi` is from a splitter that feeds every
     antenna alike, and the chart must have been learned with a splitter calibration too.
     """
@@ -70,7 +70,7 @@ def _steady_channel(csi: np.ndarray, name: str) -> np.ndarray:
     if len(np.shape(csi)) != 3:
         raise UserError(f"{name} must have the shape [rows, antennas, subcarriers], not {np.shape(csi)}")
     csi = np.asarray(csi[:: 1 + len(csi) // MAX_ROWS])
-    rows, usable, _ = Cleanup.for_shape(*csi.shape[1:]).adapted(csi).apply(csi)
+    rows, usable, _ = Cleanup.for_shape(csi.shape[1], csi.shape[2]).adapted(csi).apply(csi)
     if not usable.any():
         raise UserError(f"{name} has no usable row")
     channel = _principal(rows[usable])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -103,7 +104,7 @@ class Cleanup:
     def columns(self) -> list[slice]:
         """Where each antenna group lies in a cleaned row, whose antennas are sorted by group."""
         edges = np.r_[0, np.bincount(self.groups).cumsum()] * len(self.mask)
-        return [slice(start, stop) for start, stop in zip(edges[:-1], edges[1:], strict=True)]
+        return [slice(start, stop) for start, stop in pairwise(edges)]
 
     def apply(self, csi: np.ndarray) -> Cleaned:
         """Clean `csi` [n, antennas, subcarriers]. The result doesn't depend on a row's scale."""

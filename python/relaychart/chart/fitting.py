@@ -39,8 +39,8 @@ def remember(
         progress(len(order))
     if rows - memory.unusable_rows < MIN_ROWS:
         raise UserError(
-            f"a chart needs at least {MIN_ROWS} usable rows, but {memory.unusable_rows} of these {rows} are all "
-            "zero, hold NaN or infinity, or have no time"
+            f"a chart needs {MIN_ROWS} usable rows, but {memory.unusable_rows} of these {rows} are all zero, "
+            "hold NaN or infinity, or have no time"
         )
     return memory
 

@@ -80,7 +80,7 @@ class Keyframes:
         return memory.coarsened(columns, capacity)[0]
 
     def coarsened(self, columns: list[slice], capacity: int) -> tuple["Keyframes", np.ndarray]:
-        """At most `capacity` keyframes, and [n] where each of the present ones lies among them, as an index."""
+        """At most `capacity` keyframes, and [n] the fractional index among them of each present one."""
         if len(self) <= capacity:
             return self, np.arange(len(self), dtype=float)
         coarse = _merged(Keyframes(self.rows.copy(), self.facts.copy(), self.resolution), columns, capacity)
@@ -98,7 +98,8 @@ class Keyframes:
 
 def _alike(first: np.ndarray, second: np.ndarray, columns: list[slice]) -> np.ndarray:
     """[n] modulus of the correlation of two sets of rows, row by row."""
-    return sum(np.abs(first[:, None, part].conj() @ second[:, part, None])[:, 0, 0] for part in columns)
+    products = [first[:, None, part].conj() @ second[:, part, None] for part in columns]
+    return np.abs(products).sum(axis=0)[:, 0, 0]
 
 
 def _from_samples(samples: Cleaned, t: np.ndarray, step: np.ndarray, columns: list[slice]) -> Keyframes:

@@ -1,5 +1,7 @@
 """Where the keyframes start on the chart: at their sightings, or else as their geodesics suggest."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -65,7 +67,7 @@ def _joined_by_arcs(track: Track, pins: Pins, centre: np.ndarray) -> np.ndarray:
         stretch = at[(side * (at - end) >= 0) & (np.abs(at - end) <= 12)]
         return (pins.points[end] - pins.points[stretch].mean(axis=0)) / (6 * track.step)
 
-    for start, stop in zip(at[:-1], at[1:], strict=True):
+    for start, stop in pairwise(at):
         if stop - start > 8:
             chord, taken = points[stop] - points[start], seconds[start : stop + 1] - seconds[start]
             outward = points[start : stop + 1].mean(axis=0) - centre

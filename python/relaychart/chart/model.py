@@ -68,7 +68,8 @@ class Chart:
         if len(csi) < fitting.MIN_ROWS:
             raise UserError(f"a chart needs at least {fitting.MIN_ROWS} rows, not {len(csi)}")
         read = partial(_read, csi, reduction)
-        cleanup = Cleanup.for_shape(*read(slice(0)).shape[1:], mask=mask, groups=groups)
+        _, antennas, subcarriers = read(slice(0)).shape
+        cleanup = Cleanup.for_shape(antennas, subcarriers, mask, groups)
         line = timeline(len(csi), t, rate, segments)
         cleanup = cleanup.adapted(fitting.probe(read, line))
         if recipe == "paper":
@@ -102,7 +103,7 @@ class Chart:
     def locate(self, csi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Points [N, dims], and each row's correlation [N] with its best atom, from 0 to 1."""
         csi = _checked(csi)
-        self.check_shape(*csi.shape[1:])
+        self.check_shape(csi.shape[1], csi.shape[2])
         points, match = np.empty((len(csi), self.dims)), np.empty(len(csi), np.float32)
         size = max(32, CHUNK_VALUES // (csi.shape[1] * csi.shape[2]))
         for start in range(0, len(csi), size):
@@ -134,10 +135,8 @@ class Chart:
         """Raise UserError, calling this chart `name`, unless it takes CSI of that shape."""
         widths = {self.subcarriers, self.reduction.subcarriers_in if self.reduction else self.subcarriers}
         if antennas != self.antennas or subcarriers not in widths:
-            raise UserError(
-                f"{name} is for {self.antennas} antennas x {' or '.join(map(str, sorted(widths)))} subcarriers, "
-                f"but the CSI has {antennas} x {subcarriers}"
-            )
+            takes = f"{self.antennas} antennas x {' or '.join(map(str, sorted(widths)))} subcarriers"
+            raise UserError(f"{name} is for {takes}, but the CSI has {antennas} x {subcarriers}")
 
     def save(self, path: StrPath) -> None:
         """Write the chart, replacing any file at `path` atomically."""
@@ -155,7 +154,7 @@ class Chart:
         return cls(*storage.unpack(*archive_from_bytes(data, storage.KIND, storage.VERSION), "the message"))
 
     def __repr__(self) -> str:
-        return f"<Chart: {self.antennas} x {self.subcarriers} CSI to {self.dims}-D, {len(self.encoder.atoms)} atoms>"
+        return f"<Chart from {self.antennas} x {self.subcarriers} CSI to {self.dims}-D>"
 
     def _packed(self) -> tuple[dict[str, object], dict[str, np.ndarray]]:
         return storage.pack(self.encoder, self.report, self.keyframes, self.reduction)

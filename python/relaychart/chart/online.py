@@ -44,6 +44,7 @@ class Learner:
         self._pending_rows = self._charted_rows = 0
         self._settled = False
         self._resumed, self._survey = resume, None
+        self._reduction = resume.reduction if resume else None
         check_dims(dims)
         if resume is None:
             self._memory = Memory.empty(Cleanup.for_shape(antennas, subcarriers, mask, groups))
@@ -66,10 +67,9 @@ class Learner:
         return self.rows - self.unusable_rows - self._charted_rows
 
     def add(self, csi: np.ndarray, t: np.ndarray, segment: np.ndarray | int = 0) -> None:
-        """Take `csi` [n, antennas, subcarriers] at times `t` [n]. `segment` goes up when the clock restarts."""
-        reduction = self._resumed and self._resumed.reduction
-        if reduction and csi.shape[2] == reduction.subcarriers_in:
-            csi = reduction.apply(csi)
+        """Take `csi` [n, antennas, subcarriers] at times `t` [n]. `segment` counts clock restarts."""
+        if self._reduction and csi.shape[2] == self._reduction.subcarriers_in:
+            csi = self._reduction.apply(csi)
         segment = np.broadcast_to(segment, len(t))
         self.rows += len(t)
         if not self._settled:
@@ -112,7 +112,7 @@ class Learner:
         encoder, report = solve(memory, self._dims, np.random.default_rng(self._seed), self._survey)
         if self.chart and not self._survey:
             encoder = _in_frame_of(self.chart.encoder, encoder)
-        self.chart = Chart(encoder, report, memory.keyframes, self._resumed and self._resumed.reduction)
+        self.chart = Chart(encoder, report, memory.keyframes, self._reduction)
         self._charted_rows = self.rows - self.unusable_rows
         return self.chart
 

@@ -86,7 +86,7 @@ def train(
     segment: np.ndarray,
     rng: np.random.Generator,
 ) -> bool:
-    """Minimise the triplet loss of `model` over `parameters`. False if the walk is too short for a triplet."""
+    """Minimise the triplet loss of `model` over `parameters`. False if the walk holds no triplet."""
     optimiser, h = torch.optim.Adam(parameters, LEARNING_RATE), torch.from_numpy(rows)
     for _ in range(EPOCHS):
         triplets = time_window_triplets(t, segment, rng)

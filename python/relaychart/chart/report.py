@@ -34,15 +34,15 @@ class Report:
             warnings.append("the channel hardly changes beyond its noise, so there is no walk to chart")
         elif quality < MIN_QUALITY:
             warnings.append(
-                f"don't trust this chart: CSI, time and chart agree for only {quality:.0%} of the walk. The "
-                "times may be wrong, the samples too far apart, or the CSI mostly noise"
+                f"don't trust this chart: CSI, time and chart agree for only {quality:.0%} of the walk. "
+                "The times may be wrong, the samples too far apart, or the CSI mostly noise"
             )
         if memory.unusable_rows > memory.rows / 2:
             warnings.append(f"{memory.unusable_rows:,} of {memory.rows:,} rows hold no usable measurement")
         if eras > 1:
             warnings.append(
-                "the surroundings changed for good, or the radio was retuned, or the walk moved elsewhere: what "
-                "came after is charted separately"
+                "the surroundings changed for good, or the radio was retuned, or the walk moved elsewhere: "
+                "what came after is charted separately"
             )
         dead = tuple(np.flatnonzero(~memory.cleanup.mask).tolist())
         # A keyframe is a mean of unit rows, so its norm is their mean correlation with it.
@@ -66,7 +66,8 @@ class Report:
 
     def __str__(self) -> str:
         lines = [
-            f"{self.rows:,} rows, {self.unusable_rows:,} unusable; {len(self.dead_subcarriers)} dead subcarriers"
+            f"{self.rows:,} rows, {self.unusable_rows:,} unusable; "
+            + f"{len(self.dead_subcarriers)} dead subcarriers"
             + "; timing offsets removed" * self.timing_aligned,
             f"shape from {self.start}; label-free quality {self.quality:.2f} (0 to 1)",
         ]

@@ -18,7 +18,7 @@ LAG = 10  # Keyframes over which speed is measured.
 WINDOWS = (1.0, 2.0, 3.0, 4.5, 7.0, 10.0)
 DRAWS = 4096
 POPULATION = 50
-WRAPS = np.float32([[0], [1]])  # Paths may be up to two delay periods long.
+WRAPS = np.array([[0], [1]], np.float32)  # Paths may be up to two delay periods long.
 
 
 def position(geometry: np.ndarray, path: StrongestPath) -> np.ndarray:
@@ -131,7 +131,7 @@ def _longest_consistent_chain(
             if options[best := options.argmax()] > 0:
                 total[i], previous[i] = total[i] + options[best], best
     chosen = np.full(len(track), -1)
-    i = total.argmax() if len(node) else -1
+    i = int(total.argmax()) if len(node) else -1
     while i >= 0:
         chosen[node[i]], i = option[i], previous[i]
     return chosen

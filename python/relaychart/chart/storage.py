@@ -79,7 +79,7 @@ def _unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
         raise ValueError(f"its reduction gives {reduction.subcarriers_out} subcarriers, not {subcarriers}")
     keyframes = None
     if meta["resolution"] is not None:
-        facts = np.zeros(count, FACTS)
+        facts: np.ndarray = np.zeros(count, FACTS)
         for field in FACTS.names or ():
             facts[field] = array(f"keyframe_{field}", FACTS[field], count)
         norm = array("keyframe_norm", np.float32, count)

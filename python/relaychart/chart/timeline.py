@@ -47,7 +47,7 @@ def timeline(rows: int, t: np.ndarray | None, rate: float | None, segments: np.n
 def _column(name: str, values: np.ndarray | None, rows: int) -> np.ndarray:
     column = np.zeros(rows) if values is None else np.atleast_1d(np.squeeze(values))
     if column.shape != (rows,):
-        raise UserError(f"{name} needs one value for each of {rows} rows, not the shape {np.shape(values)}")
+        raise UserError(f"{name} needs one value for each of {rows} rows, not the shape {column.shape}")
     return column
 
 

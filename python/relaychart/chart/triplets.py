@@ -84,7 +84,7 @@ def train(
 
 
 def triplet_term(points: np.ndarray, margins: np.ndarray, rng: np.random.Generator) -> Term:
-    """Triplets of an anchor, the next keyframe, and one that is within its margin [anchors, n] at `points`."""
+    """Triplets of an anchor, the next keyframe, and one within its margin [anchors, n] at `points`."""
     row, column = np.nonzero(cdist(points[::ANCHOR_SPACING], points[::2]) < 1.2 * margins[:, ::2])
     # Each pair has its own draw, so that one pair more or less leaves the choice of the others as it was.
     some = np.argsort(rng.random(margins[:, ::2].shape, np.float32)[row, column])[:MAX_TRIPLETS]
@@ -130,7 +130,7 @@ def meeting_term(meetings: Edges, step: float) -> Term:
 
 
 def pin_term(pins: Pins, step: float) -> Term:
-    """Keyframes stay at their pins, more firmly in a long stretch of them: a short one may be a reflection."""
+    """Keyframes stay at their pins, more firmly in a long stretch: a short one may be a reflection."""
     trust = 1 + (uniform_filter1d(pins.weight.clip(max=1), 80, mode="nearest") / WELL_SIGHTED) ** 2
     places, weight = _tensor(pins.points / step), _tensor(pins.weight * trust)
     outward = torch.nn.functional.normalize(places, dim=1)
