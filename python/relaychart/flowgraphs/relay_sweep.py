@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ProcessPoolExecutor, wait
 from functools import partial
 from typing import Any
 
@@ -60,22 +61,22 @@ def _here(points: Sequence[Point], progress: Progress) -> Finished:
 def _in_workers(jobs: int, points: Sequence[Point], progress: Progress) -> Finished:
     context = multiprocessing.get_context("spawn")
     bursts_done = context.RawArray("q", len(points))
-    # Workers inherit this, so Ctrl-C reaches the parent alone, even while they start.
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        pool = context.Pool(jobs, _share, (bursts_done,))
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    with pool:
-        results = pool.imap_unordered(_work, sorted(enumerate(points), key=lambda item: -_cost(item[1])))
-        while True:
-            try:
-                yield results.next(TICK_SECONDS)
-            except multiprocessing.TimeoutError:
+    strangers = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(jobs, context, _share, (bursts_done,)) as pool:
+        try:
+            # Workers inherit this mask, so Ctrl-C reaches the parent alone, even while they start.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            slowest_first = sorted(enumerate(points), key=lambda item: -_cost(item[1]))
+            pending = {pool.submit(_work, *item) for item in slowest_first}
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            while pending:
+                finished, pending = wait(pending, TICK_SECONDS)
                 for place, bursts in enumerate(bursts_done):
                     progress(place, bursts)
-            except StopIteration:
-                return
+                yield from (future.result() for future in finished)
+        finally:
+            for worker in set(multiprocessing.active_children()) - strangers:
+                worker.terminate()  # the pool would wait for the points that are under way
 
 
 def _share(bursts_done: Any) -> None:
@@ -83,8 +84,8 @@ def _share(bursts_done: Any) -> None:
     _bursts_done = bursts_done
 
 
-def _work(item: tuple[int, Point]) -> tuple[int, dict[str, Any]]:
-    return item[0], measure(item[1], partial(_bursts_done.__setitem__, item[0]))
+def _work(place: int, point: Point) -> tuple[int, dict[str, Any]]:
+    return place, measure(point, partial(_bursts_done.__setitem__, place))
 
 
 def _on_cluster(address: str, points: Sequence[Point], progress: Progress) -> Finished:
