@@ -13,6 +13,7 @@ parameters:
 inputs:
 - {label: points, domain: stream, dtype: float, vlen: '${ dims }'}
 - {label: truth, domain: stream, dtype: float, vlen: 2, hide: '${ not truth }'}
+- {id: model, domain: message, optional: true}
 
 asserts:
 - ${ dims in (2, 3) }
@@ -31,6 +32,7 @@ documentation: |-
   Input:
       points: from the Chart Encoder. NaN is not drawn. Of three dimensions, the first two are shown.
       truth: the true x and y of each point, in metres, drawn beside the chart.
+      model: from the CSI Sink. The dots then show the whole walk as the newest model sees it, not each point as it was first placed.
 
   Output:
       None.

@@ -1,12 +1,16 @@
 import numpy as np
+import pmt
 import pytest
 from gnuradio import blocks, gr
 from PyQt5 import QtWidgets
 
+from relaychart.blocks.model_message import to_message
+from relaychart.chart import Chart
 from relaychart.displays.live import chart_display, relay_display
 from relaychart.displays.live.chart import MAX_POINTS
 from relaychart.flowgraphs.relay import Point, RelayGraph
 from relaychart.relay.simulation import Conditions
+from relaychart.sim.walk import load_walk, measure
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -47,3 +51,17 @@ def test_the_chart_display_thins_out_evenly_and_skips_nan():
     assert len(set(np.diff(walk))) == 1
     np.testing.assert_array_equal(chart, walk[walk >= 200])
     np.testing.assert_array_equal(display.maps[0].trail.getData()[1], truth[-7:, 1])
+
+
+def test_the_chart_display_redraws_the_walk_from_each_model():
+    walk = load_walk()[:200]
+    chart = Chart.fit(measure(walk, 2, 2, rng=np.random.default_rng(0)), walk.t)
+    graph, display = gr.top_block(), chart_display()
+    graph.connect(blocks.vector_source_f([5, 6], vlen=2), display)
+    for message in (pmt.PMT_T, to_message(chart)):
+        display.to_basic_block()._post(pmt.intern("model"), message)
+        graph.run()
+        display.draw()
+    drawn = np.concatenate([shade.getData()[1] for shade in display.maps[0].shades])
+    np.testing.assert_allclose(drawn, chart.encoder.points[:, 1])
+    assert display.bad_messages == 1

@@ -66,8 +66,7 @@ def _in_workers(jobs: int, points: Sequence[Point], progress: Progress) -> Finis
         try:
             # Workers inherit this mask, so Ctrl-C reaches the parent alone, even while they start.
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-            slowest_first = sorted(enumerate(points), key=lambda item: -_cost(item[1]))
-            pending = {pool.submit(_work, *item) for item in slowest_first}
+            pending = {pool.submit(_work, *item) for item in enumerate(points)}
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             while pending:
                 finished, pending = wait(pending, TICK_SECONDS)

@@ -3,6 +3,8 @@
 import numpy as np
 
 from relaychart.blocks.base import Block
+from relaychart.blocks.messages import BadMessage, Pmt
+from relaychart.blocks.model_message import from_message
 from relaychart.displays.live.canvas import Canvas, pg
 from relaychart.errors import UserError
 
@@ -11,7 +13,11 @@ SHADES = 12
 
 
 class chart_display(Block):
-    """Takes points, and with `truth` a second stream of true x and y. Dock `widget` in a window."""
+    """Takes points, and with `truth` a second stream of true x and y. Dock `widget` in a window.
+
+    While a chart is still learning, a point on new ground comes from a model that has never been there.
+    Given the sink's `model` messages, the display draws the whole walk as the newest model sees it instead.
+    """
 
     def __init__(
         self, title: str = "Channel chart", dims: int = 2, truth: bool = False, trail: int = 50
@@ -24,6 +30,9 @@ class chart_display(Block):
         self.maps = [_Map(self.widget.panel(title, "", "", row=0, col=0))]
         if truth:
             self.maps.append(_Map(self.widget.panel("True walk", "x (m)", "y (m)", row=0, col=1)))
+        self._model: Pmt | None = None  # the newest, until it is drawn
+        self._walk: np.ndarray | None = None
+        self.listen("model", self._take_model)
         self.on_start()
 
     def on_start(self) -> None:
@@ -41,10 +50,20 @@ class chart_display(Block):
 
     def draw(self) -> None:
         history, trail = self._history, self._trail
-        if trail is not self._drawn:
-            for index, drawn in enumerate(self.maps):
-                drawn.show(history[:, index], trail[:, index])
-            self._drawn = trail
+        model, self._model = self._model, None
+        if model is not None:
+            try:
+                self._walk = from_message(model).encoder.points[:, :2]
+            except (BadMessage, UserError):
+                self.bad_messages += 1
+        elif trail is self._drawn:
+            return
+        for index, drawn in enumerate(self.maps):
+            drawn.show(history[:, index] if index or self._walk is None else self._walk, trail[:, index])
+        self._drawn = trail
+
+    def _take_model(self, message: Pmt) -> None:
+        self._model = message
 
 
 class _Map:
