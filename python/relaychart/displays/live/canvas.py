@@ -1,6 +1,7 @@
 """The widget that both displays draw on."""
 
 import html
+import warnings
 from collections.abc import Callable
 
 from PyQt5 import QtCore, QtWidgets  # isort: skip  # first, so that pyqtgraph takes GNU Radio's Qt
@@ -9,6 +10,9 @@ import pyqtgraph as pg
 from relaychart.errors import UserError
 
 REFRESH_MS = 150
+
+# At exit pyqtgraph looks at every live object, and one of torch's complains of it.
+warnings.filterwarnings("ignore", ".*torch.distributed.reduce_op", FutureWarning)
 
 
 class Canvas(pg.GraphicsLayoutWidget):
