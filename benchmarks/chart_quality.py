@@ -16,7 +16,6 @@ from chart_cases import TWO_USRPS, WALKS, Case, case, named_walk, row
 from relaychart.chart import Chart, recipe
 from relaychart.chart.calibration import measure_phases
 from relaychart.chart.graph import Edges
-from relaychart.chart.metrics import affine_fit, score
 from relaychart.chart.online import Learner
 from relaychart.sim.csi_faults import FAULTS
 from relaychart.sim.walk import measure
@@ -90,6 +89,12 @@ def ablation(seeds: range) -> None:
         print(f"| {part} | {' | '.join(cells)} |", flush=True)
 
 
+def mapped_error(points: np.ndarray, pos: np.ndarray, later: np.ndarray, later_pos: np.ndarray) -> float:
+    """The mean error of `later` under the affine map that fits `points` to `pos`."""
+    matrix = np.linalg.lstsq(np.c_[points, np.ones(len(points))], pos, rcond=None)[0]
+    return float(np.linalg.norm(later @ matrix[:-1] + matrix[-1] - later_pos, axis=1).mean())
+
+
 def online(seeds: range) -> None:
     """One pass with an update every 1,000 rows; then the first 70 % in time against later visits."""
     for name in WALKS:
@@ -107,9 +112,9 @@ def online(seeds: range) -> None:
         csi, t, pos, _ = case("square", seed)
         early = t < np.quantile(t, 0.7)
         again = ~early & (KDTree(pos[early]).query(pos)[0] < 2)
-        points = Chart.fit(csi[early], t[early]).encode(csi[again])
-        errors.append(score(points, pos[again]))
-    row("square, later visits within 2 m of the first 70 %", errors)
+        points = Chart.fit(csi[early], t[early]).encode(csi)
+        errors.append(mapped_error(points[early], pos[early], points[again], pos[again]))
+    print(f"square, later visits within 2 m of the first 70 %: {np.mean(errors):.1f} m")
 
 
 def retune(seeds: range) -> None:
@@ -120,8 +125,6 @@ def retune(seeds: range) -> None:
         spot = named_walk("square")[np.zeros(50, int)]
         then, today = (measure(spot, **TWO_USRPS, rng=rng) for _ in range(2))
         csi, pos = each.csi[~each.train], each.pos[~each.train]
-        design = np.c_[chart.encode(csi), np.ones(len(csi))]
-        to_metres = np.linalg.lstsq(design, affine_fit(design[:, :2], pos), rcond=None)[0]
         calibrated = chart.calibrated(measure_phases(today * turn, then))
         for label, model, data in [
             ("before", chart, csi),
@@ -129,7 +132,7 @@ def retune(seeds: range) -> None:
             ("calibrated", calibrated, csi * turn),
         ]:
             points, match = model.locate(data)
-            error = np.linalg.norm(points @ to_metres[:2] + to_metres[2] - pos, axis=1).mean()
+            error = mapped_error(chart.encode(csi), pos, points, pos)
             reported = "reported" if model.mismatch(match) else "quiet"
             print(f"| {seed} | {label} | {error:.1f} m | match {np.median(match):.2f} | {reported} |")
 

@@ -95,7 +95,8 @@ def _fit_geometry(path: StrongestPath, pairs: Edges, rng: np.random.Generator) -
         steady = steadiness(geometries[..., None, None].astype(np.float32), path, some)
         # Where the walk leaves the geometry open, a synchronised, calibrated half-wave array wins.
         usual = 1 / (1 + ((geometries[1:4].T - (0, 0, 2)) / (0.01, 0.02, 0.2)) ** 2)
-        return -(steady * (1 - 0.1 * WRAPS)).max(axis=-2).mean(axis=-1) * (1 + 0.04 * usual.sum(axis=-1))
+        prior = (1 + 0.04 * usual.sum(axis=-1)) / (1 + 0.3 * np.log(geometries[3] / 2) ** 2)
+        return -prior * (steady * (1 - 0.1 * WRAPS)).max(axis=-2).mean(axis=-1)
 
     low, high = np.array([(0.2 * period, 1.5 * period), (-0.5, 0.5), (-0.6, 0.6), (0.8, 3), (0, 0.3)]).T
     start = rng.uniform(low, high, (DRAWS, 5))

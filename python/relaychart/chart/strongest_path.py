@@ -65,7 +65,9 @@ def neighbouring_antennas(signature: np.ndarray) -> tuple[np.ndarray, np.ndarray
     if not eligible[shortest]:  # Its multiples turn more, but are just as vertical.
         multiples = np.exp(1j * np.angle(spacings[:, shortest, None]) * np.arange(-16, 17))
         eligible &= np.abs(spacings.conj().T @ multiples).max(axis=1) < 0.8 * np.abs(spacings).sum(axis=0)
-    best = together[(eligible * shared * (1 + 0.1 * turning)).argmax() if eligible.any() else shortest]
+    # A square array has as many pairs above each other as side by side.
+    merit = eligible * shared * np.where(turning > 1.5 * turning[shortest], 1.1, 1)
+    best = together[merit.argmax() if eligible.any() else shortest]
     first = np.flatnonzero(best.max(axis=1) >= 0.9 * np.median(best.max(axis=1)))
     second = best[first].argmax(axis=1)
     # One handedness for every fit, so that charts of the same array aren't each other's mirror images.
