@@ -118,9 +118,9 @@ def draw_error_rates(panels: list[Axes]) -> None:
 
 def main() -> None:
     figure = Figure(figsize=(12, 10.5), layout="constrained")
-    top, middle, bottom = (
-        row.subplots(1, count) for row, count in zip(np.ravel(figure.subfigures(3)), (3, 3, 2), strict=True)
-    )
+    grid = figure.add_gridspec(3)
+    rows = [figure.add_subfigure(grid[row]) for row in range(3)]
+    top, middle, bottom = (row.subplots(1, count) for row, count in zip(rows, (3, 3, 2), strict=True))
     draw_regions(top)
     draw_pilot_length(middle[0])
     draw_weight_change(middle[1], "p3")

@@ -1,5 +1,7 @@
+import gc
 import sys
 import threading
+import weakref
 
 import numpy as np
 import pmt
@@ -179,3 +181,20 @@ def test_a_failed_save_ends_the_run_with_its_error(tmp_path):
     (tmp_path / "gone").rmdir()
     with pytest.raises(OSError, match="gone"):
         run((source(CSI[:70]), sink))
+
+
+def test_a_file_at_full_speed_gives_points_within_200_vectors():
+    feed, out = source(CSI[:600]), blocks.vector_sink_f(2)
+    sink, encoder = csi_sink(*SHAPE, model_path=None), chart_encoder(*SHAPE, None)
+    run((feed, sink), (feed, encoder, out), messages=[(sink, "model", encoder, "model")])
+    assert np.isfinite(np.reshape(out.data(), (-1, 2))[199:]).all()
+
+
+def test_no_sink_or_encoder_outlives_its_flowgraph():
+    alive = weakref.WeakSet()
+    for _ in range(200):
+        feed, sink, encoder = source(CSI[:4]), csi_sink(*SHAPE, model_path=None), chart_encoder(*SHAPE, None)
+        run((feed, sink), (feed, encoder, blocks.null_sink(8)), messages=[(sink, "model", encoder, "model")])
+        alive |= {sink, encoder}
+    gc.collect()
+    assert set(alive) == {sink, encoder}

@@ -27,8 +27,11 @@ class Block(gr.basic_block):
     An exception in a hook or a message handler stops the flowgraph, and its `wait` raises that exception.
     """
 
-    def __init__(self, name: str, in_sig: Sequence[Any] = (), out_sig: Sequence[Any] = ()) -> None:
-        super().__init__(name, list(in_sig), gr.py_io_signature(min(1, len(out_sig)), len(out_sig), out_sig))
+    def __init__(
+        self, name: str, in_sig: Sequence[Any] = (), out_sig: Sequence[Any] = (), optional_input: bool = False
+    ) -> None:
+        inputs = gr.py_io_signature(0 if optional_input else len(in_sig), len(in_sig), in_sig)
+        super().__init__(name, inputs, gr.py_io_signature(min(1, len(out_sig)), len(out_sig), out_sig))
         self.set_tag_propagation_policy(gr.TPP_DONT)
         # Only a block upstream can say that the input has ended, so one that must know gets its own.
         must_know = out_sig and type(self).finish is not Block.finish

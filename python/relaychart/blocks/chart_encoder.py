@@ -18,6 +18,7 @@ from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 
 JUDGED_VECTORS = 128  # The match is judged over at least this many vectors at a time.
+WAITING_CHUNK = 32  # vectors
 _log = logging.getLogger(__name__)
 
 
@@ -54,6 +55,10 @@ class chart_encoder(Block):
             chunk = 4 * max(1, CHUNK_BYTES // (8 * antennas * subcarriers))
             self.set_min_output_buffer(0, 4 * chunk)
             self.set_max_noutput_items(chunk)
+        if self.chart is None:
+            # The buffer upstream holds two chunks, and is all that keeps a file from outrunning the sink's
+            # first model.
+            self.set_max_noutput_items(min(self.max_noutput_items(), WAITING_CHUNK))
         self.models = self.unusable = 0  # Models taken by message; vectors with no usable measurement.
         self.mismatch: str | None = None
         self._matches: list[np.ndarray] = []

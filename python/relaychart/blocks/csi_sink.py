@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pmt
-from gnuradio import gr
 
 from relaychart.blocks import keys
 from relaychart.blocks.backlog import Backlog
@@ -32,14 +31,7 @@ SAVE_SECONDS = 10.0
 _log = logging.getLogger(__name__)
 
 
-class _OptionalInput(gr.basic_block):
-    """Lets the stream input stay unconnected, for CSI that comes only as PDUs."""
-
-    def __init__(self, name: str, in_sig: list[Any], out_sig: Any) -> None:
-        super().__init__(name, gr.py_io_signature(0, len(in_sig), in_sig), out_sig)
-
-
-class csi_sink(Block, _OptionalInput):
+class csi_sink(Block):
     """Takes vectors of antennas * subcarriers, as a stream or on `pdus`; publishes `model` and `status`.
 
     Times come from rx_time tags, else from `rate` in vectors a second. The model is saved as it goes and at
@@ -81,7 +73,7 @@ class csi_sink(Block, _OptionalInput):
             resume=resumed,
             seed=seed,
         )
-        super().__init__("csi_sink", in_sig=[(np.complex64, (antennas * subcarriers,))])
+        super().__init__("csi_sink", in_sig=[(np.complex64, (antennas * subcarriers,))], optional_input=True)
         self._shape, self._drops = (antennas, subcarriers), when_busy == "drop"
         self._model_path, self._record_path, self._existing = model_path, record_path, existing
         self._backlog: Backlog | None = None

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.ndimage import percentile_filter
 from scipy.sparse.csgraph import shortest_path
 
+from relaychart.chart.filters import running_percentile
 from relaychart.chart.keyframes import APART, WALKED
 
 HALT = 5.0  # A keyframe that lasts this many times longer than those around it is a halt.
@@ -53,7 +53,7 @@ class Track:
     @classmethod
     def of(cls, facts: np.ndarray) -> "Track":
         span = facts["span"]
-        usual = percentile_filter(span, 75, 41, mode="mirror")
+        usual = running_percentile(span, 41, 75)
         halted = np.where(span > HALT * usual, span - usual, 0)
         step = np.diff(facts["time"]) - (halted[1:] + halted[:-1]) / 2
         least = 0.05 * (np.median(usual) or 1.0)

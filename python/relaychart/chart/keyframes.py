@@ -9,11 +9,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import median_filter, minimum_filter1d, uniform_filter1d
+from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from relaychart.chart.cleanup import Cleaned, energy
 from relaychart.chart.dictionary import Dictionary
 from relaychart.chart.encoder import similarity
+from relaychart.chart.filters import running_percentile
 
 CAPACITY = 2048
 GAP = 20.0  # A pause of this many typical steps is a gap in the recording.
@@ -115,7 +116,7 @@ def _from_samples(samples: Cleaned, t: np.ndarray, step: np.ndarray, columns: li
         return Keyframes(rows, facts)
     next_one, next_but_one = (_alike(rows[lag:], rows[:-lag], columns) for lag in (1, 2))
     # Movement adds to 1 - correlation as the square of the lag; what is left at lag 0 is noise.
-    noise = median_filter(1 - (4 * next_one[1:] - next_but_one) / 3, 15, mode="mirror")
+    noise = running_percentile(1 - (4 * next_one[1:] - next_but_one) / 3, 15)
     facts["noise"] = (
         np.pad(noise, 1, "edge").clip(max=min(1.2 * np.quantile(noise, 0.25), MAX_NOISE)).clip(1e-6)
     )
@@ -175,7 +176,7 @@ def _merged(memory: Keyframes, columns: list[slice], capacity: int) -> Keyframes
 def _revisits(memory: Keyframes, old: int, columns: list[slice]) -> np.ndarray:
     """[n] True for long stretches, past the first `old` keyframes, that the old ones already cover."""
     atoms = memory.atoms()
-    step = median_filter(_alike(atoms[old - 1 : -1], atoms[old:], columns), 5, mode="mirror")
+    step = running_percentile(_alike(atoms[old - 1 : -1], atoms[old:], columns), 5)
     if len(columns) == 1:
         best = Dictionary(atoms[:old]).top_k(atoms[old:], 1)[1][:, 0]
     else:

@@ -1,6 +1,6 @@
 """The charting paper's recipe: a random dictionary, an Isomap start, and time-window triplets.
 
-Yassine, Le Magoarou, Paquelet and Crussière, "Leveraging triplet loss and nonlinear dimensionality
+"Leveraging triplet loss and nonlinear dimensionality
 reduction for on-the-fly channel charting".
 """
 

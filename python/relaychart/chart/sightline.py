@@ -6,9 +6,9 @@ falls back on geodesics.
 """
 
 import numpy as np
-from scipy.ndimage import median_filter
 from scipy.optimize import differential_evolution
 
+from relaychart.chart.filters import running_percentile
 from relaychart.chart.graph import Edges, Pins, Track
 from relaychart.chart.strongest_path import StrongestPath
 
@@ -53,7 +53,7 @@ def sightings(path: StrongestPath, track: Track, jitters: bool, rng: np.random.G
         return None
     geometry = _fit_geometry(path, pairs, rng)
     candidates, steady = position(geometry, path).T, steadiness(geometry, path, pairs).T
-    steady = median_filter(steady, (7, 1), mode="mirror")  # One pair may be steady by chance.
+    steady = running_percentile(steady, 7)  # One pair may be steady by chance.
     credit = np.zeros(candidates.shape)
     credit[pairs.first] += steady / 2
     credit[pairs.second] += steady / 2

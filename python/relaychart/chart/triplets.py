@@ -14,6 +14,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.spatial.distance import cdist
 
 from relaychart.chart.graph import Edges, Pins, Track, geodesics
+from relaychart.threads import one_torch_thread
 
 Term = Callable[[torch.Tensor], torch.Tensor]  # From the points [n, dims] to a loss.
 
@@ -49,6 +50,7 @@ def triplet_loss(
     return torch.relu((anchor - close).norm(dim=1) - (anchor - far).norm(dim=1) + margin)
 
 
+@one_torch_thread()
 def train(
     points: np.ndarray, track: Track, meetings: Edges, pins: Pins, weights: Weights, rng: np.random.Generator
 ) -> np.ndarray:
