@@ -39,8 +39,9 @@ def test_bursts_of_any_size_pass_whole(payload_len):
     channel, counter = relay_channel(*PILOTS, payload_len, snr_db=20, bursts=3), error_counter(payload_len)
     graph.connect(channel, relay_demapper(*PILOTS, payload_len), counter)
     graph.connect((channel, 1), (counter, 1))
-    graph.run()
-    assert (counter.tally.bits, counter.tally.errors) == (3 * payload_len, 0)
+    for _ in ("first run", "restart"):
+        graph.run()
+        assert (counter.tally.bits, counter.tally.errors) == (3 * payload_len, 0)
 
 
 def test_missing_doubled_and_early_tags_and_an_early_end():

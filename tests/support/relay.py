@@ -43,4 +43,5 @@ def demap(block, symbols, tags, chunk=10**7):
     graph.connect(blocks.vector_source_c(symbols, tags=tags), block, sink)
     graph.msg_connect(block, "report", reports, "store")
     graph.run(chunk)
+    graph.msg_disconnect(block, "report", reports, "store")  # so that the block can run in another graph
     return np.float32(sink.data()), [from_pmt(reports.get_message(i)) for i in range(reports.num_messages())]

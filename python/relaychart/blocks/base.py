@@ -146,6 +146,11 @@ class Block(gr.basic_block):
         if not self._queues:
             self._end_input()
         self._guard(self.on_stop, even_after_failure=True)
+        # GNU Radio notes each buffer's size as a maximum, and would then ignore our minimum at a restart.
+        for block, port in [(self, port) for port in range(len(self._queues))] + [
+            (b, 0) for b in self.inlets
+        ]:
+            block.set_max_output_buffer(port, -1)
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:

@@ -1,7 +1,6 @@
 """The charting paper's recipe: a random dictionary, an Isomap start, and time-window triplets.
 
-"Leveraging triplet loss and nonlinear dimensionality
-reduction for on-the-fly channel charting".
+From "Leveraging triplet loss and nonlinear dimensionality reduction for on-the-fly channel charting".
 """
 
 from collections.abc import Callable, Iterable
