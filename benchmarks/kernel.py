@@ -7,6 +7,7 @@ import argparse
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -112,6 +113,10 @@ def main() -> None:
     data = vectors(5200, 1024)
     blas = sorted({pool["architecture"] for pool in threadpool_info() if "architecture" in pool})
     print(f"kernel {Dictionary(data[:1], isa).instruction_set}; numpy {np.__version__} on {blas}; µs a query")
+    for count in () if args.main_only else (100, 1000, 4096):  # first, while no peer's idle threads spin
+        search = partial(Dictionary(data[:count], isa).top_k, data[-4096:], 5)
+        times = race({"one": partial(search, 1), "two": partial(search, 2)}, seconds=1, rounds=10)
+        print(f"{count} atoms, 4,096 queries: two threads are {times['one'] / times['two']:.2f} times one")
     print("values  atoms  batch   k      ours      best peer     ratio     error")
 
     main_shapes = {shape: compare(data, *shape, isa) for shape in product((100, 1000, 4096), (1, 32, 1024))}
@@ -124,8 +129,7 @@ def main() -> None:
 
     print("two threads each")
     for count in (100, 1000, 4096):
-        _, seconds = compare(data, count, 1024, isa, threads=2)
-        print(f"  {main_shapes[count, 1024][1] / seconds:.2f} times one thread")
+        compare(data, count, 1024, isa, threads=2)
     print("k = 32")
     for shape in product((100, 1000), (1, 1024)):
         compare(data, *shape, isa, k=32)

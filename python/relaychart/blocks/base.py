@@ -32,6 +32,7 @@ class Block(gr.basic_block):
     ) -> None:
         inputs = gr.py_io_signature(0 if optional_input else len(in_sig), len(in_sig), in_sig)
         super().__init__(name, inputs, gr.py_io_signature(min(1, len(out_sig)), len(out_sig), out_sig))
+        supervision.register(self)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         # Only a block upstream can say that the input has ended, so one that must know gets its own.
         must_know = out_sig and type(self).finish is not Block.finish
@@ -129,10 +130,6 @@ class Block(gr.basic_block):
         self.set_output_multiple(items)
 
     # The rest is called by GNU Radio.
-
-    def to_basic_block(self) -> Any:
-        supervision.keep(self)
-        return super().to_basic_block()
 
     def start(self) -> bool:
         self.offset = self.emitted = self._sent = 0

@@ -55,10 +55,10 @@ class chart_encoder(Block):
             chunk = 4 * max(1, CHUNK_BYTES // (8 * antennas * subcarriers))
             self.set_min_output_buffer(0, 4 * chunk)
             self.set_max_noutput_items(chunk)
-        if self.chart is None:
-            # The buffer upstream holds two chunks, and is all that keeps a file from outrunning the sink's
-            # first model.
-            self.set_max_noutput_items(min(self.max_noutput_items(), WAITING_CHUNK))
+        # The buffer upstream holds two chunks. Large ones are faster, but that buffer is all that keeps a
+        # file from outrunning the sink's first model.
+        usual = self.max_noutput_items()
+        self.set_max_noutput_items(4 * usual if self.chart else min(usual, WAITING_CHUNK))
         self.models = self.unusable = 0  # Models taken by message; vectors with no usable measurement.
         self.mismatch: str | None = None
         self._matches: list[np.ndarray] = []

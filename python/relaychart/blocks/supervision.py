@@ -15,8 +15,11 @@ import threading
 import traceback
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakValueDictionary
 
 from gnuradio import gr
+
+Edge = tuple[Any, ...]  # source, its port, destination, its port; or a block alone
 
 # How long a stopped flowgraph's error may go unclaimed before the program is told to end.
 GRACE_SECONDS = 1.0
@@ -31,14 +34,15 @@ class _Failure:
 
 
 _lock = threading.RLock()
+_ours: WeakValueDictionary[str, Any] = WeakValueDictionary()
 _connected: dict[str, Any] = {}  # blocks that no flowgraph has started yet
 _running: set[Any] = set()
 _failures: list[_Failure] = []
 
 
-def keep(block: Any) -> None:
-    """Keeps a connected block alive until a flowgraph starts it, and then as long as that flowgraph."""
-    _connected[block.identifier()] = block
+def register(block: Any) -> None:
+    """Once connected, the block lives until a flowgraph starts it, and then as long as that flowgraph."""
+    _ours[block.identifier()] = block
 
 
 def report(block: Any, error: BaseException) -> None:
@@ -106,23 +110,37 @@ def _wrap_top_block() -> None:
 
 
 def _wrap_connections() -> None:
-    """Routes the inputs of a block that has `inlets` through them."""
+    def connect(parent: Any, *edge: Any) -> None:
+        _keep(edge)
+        for part in _through_inlet(edge):
+            parent._impl.primitive_connect(*part)
 
-    def routed(name: str) -> Any:
-        def call(parent: Any, *edge: Any) -> None:
-            plain = getattr(parent._impl, name)
-            block = _connected.get(edge[2].identifier()) if len(edge) == 4 else None
-            if block is None or not 0 <= edge[3] < len(block.inlets):
-                plain(*edge)
-                return
-            inlet = block.inlets[edge[3]].to_basic_block()
-            plain(*edge[:2], inlet, 0)
-            plain(inlet, 0, *edge[2:])
+    def disconnect(parent: Any, *edge: Any) -> None:
+        for part in _through_inlet(edge):
+            parent._impl.primitive_disconnect(*part)
 
-        return call
+    def msg_connect(parent: Any, *edge: Any) -> None:
+        _keep(edge)
+        parent._impl.primitive_msg_connect(*edge)
 
-    for name in ("primitive_connect", "primitive_disconnect"):
-        setattr(gr.hier_block2, name, routed(name))
+    gr.hier_block2.primitive_connect = connect
+    gr.hier_block2.primitive_disconnect = disconnect
+    gr.hier_block2.primitive_msg_connect = msg_connect
+
+
+def _keep(edge: Edge) -> None:
+    for name in (end.identifier() for end in edge[::2]):
+        if (block := _ours.get(name)) is not None:
+            _connected[name] = block
+
+
+def _through_inlet(edge: Edge) -> list[Edge]:
+    """The edge itself or, into a block that has `inlets`, the two edges that replace it."""
+    block = _ours.get(edge[2].identifier()) if len(edge) == 4 else None
+    if block is None or not 0 <= edge[3] < len(block.inlets):
+        return [edge]
+    inlet = block.inlets[edge[3]].to_basic_block()
+    return [(*edge[:2], inlet, 0), (inlet, 0, *edge[2:])]
 
 
 @atexit.register
