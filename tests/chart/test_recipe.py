@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,7 @@ from relaychart.chart.metrics import score
 from relaychart.chart.strongest_path import neighbouring_antennas
 from relaychart.errors import UserError
 from relaychart.sim.csi_faults import FAULTS
+from relaychart.sim.walk import load_walk, measure
 from support.chart import fitted, retuned, square
 
 
@@ -89,3 +92,13 @@ def test_neighbours_in_a_row_are_found_in_any_wiring(rows, columns):
     )
     assert len(first) == rows * (columns - 1)
     assert (row[first] == row[second]).all() and set(column[second] - column[first]) in ({1}, {-1})
+
+
+def test_csi_timed_by_its_own_arrival_is_not_taken_to_hold_range():
+    walk = load_walk()
+    strongest = np.take_along_axis(walk.delay, np.abs(walk.gain).argmax(axis=1)[:, None], axis=1)
+    csi = measure(replace(walk, delay=walk.delay - strongest), rng=np.random.default_rng(0))
+    chart = Chart.fit(csi[::2], walk.t[::2])
+    scores = score(chart.encode(csi[1::4]), walk.pos[1::4])
+    assert chart.report.start == "geodesics"
+    assert min(scores["tw"], scores["ct"]) > 0.97

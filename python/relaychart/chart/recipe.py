@@ -15,6 +15,7 @@ from relaychart.chart.survey import Survey, surveyed_keyframes, surveyed_start
 from relaychart.chart.triplets import FROM_GEODESICS, FROM_SIGHTINGS, FROM_SURVEY, train
 
 NODES = 1024  # The layout is quadratic in its keyframes, so it has fewer than the dictionary.
+CLEARLY_BETTER = 0.1  # In label-free quality.
 REACH = 6  # Keyframe steps within which the encoder averages atoms.
 
 
@@ -31,11 +32,7 @@ def solve(
     for era in parts:
         part = track.part(era)
         pins = _sighted(atoms[era], facts[era], part, cleanup, dims, rng)
-        met = meetings(part, alike[era, era])
-        if pins.weight.any():
-            points[era] = train(pinned_start(part, met, pins), part, met, pins, FROM_SIGHTINGS, rng)
-        else:
-            points[era] = train(geodesic_start(part, met, dims), part, met, pins, FROM_GEODESICS, rng)
+        points[era], pins = _lay_out(part, alike[era, era], pins, rng)
         sighted[era] = pins.weight
         # Sightings put every era around the same array. Without them, only the walk joins it to the last.
         if era.start and not (pins.weight.any() and sighted[: era.start].any()):
@@ -50,6 +47,29 @@ def solve(
     )
     points = np.column_stack([np.interp(among, np.arange(len(points)), axis) for axis in points.T])
     return Encoder(cleanup, memory.keyframes.atoms(), points, REACH * track.step * speed), report
+
+
+def _lay_out(
+    track: Track, alike: np.ndarray, pins: Pins, rng: np.random.Generator
+) -> tuple[np.ndarray, Pins]:
+    """Points from the sightings, or from geodesics where those are clearly better, and the pins that were used.
+
+    A receiver that times each packet by its own arrival leaves no range, yet what remains of the delay can
+    pass for a steady walk by chance.
+    """
+    met, sighted, needed = meetings(track, alike), None, -np.inf
+    if pins.weight.any():
+        sighted = train(pinned_start(track, met, pins), track, met, pins, FROM_SIGHTINGS, rng)
+        needed = consistency(sighted, alike, track) + CLEARLY_BETTER
+        if needed >= 1:
+            return sighted, pins
+    unpinned = Pins(pins.points, np.zeros(len(track)))
+    points = train(
+        geodesic_start(track, met, pins.points.shape[1]), track, met, unpinned, FROM_GEODESICS, rng
+    )
+    if sighted is None or consistency(points, alike, track) > needed:
+        return points, unpinned
+    return sighted, pins
 
 
 def _sighted(
