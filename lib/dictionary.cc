@@ -145,7 +145,7 @@ struct Dictionary::Impl {
             while (listed[found - 1] >= count) // padding
                 found--;
             // About half of a shortlist gets scored. A few queries' grace keeps one odd query from deciding.
-            if (scored + found / 2 > allowance * std::min(q + 8, job.rows))
+            if (scored + found / 2 > allowance * std::min(q + 8, job.rows + 1))
                 return q;
             scored += rescore(job.queries + q * size, rounding.step, found, k, scratch);
             for (size_t i = 0; i < k; i++) {
@@ -171,7 +171,7 @@ struct Dictionary::Impl {
         for (size_t from; (from = next.fetch_add(tile)) < job.rows;) {
             const Job part = slice(job, from, tile);
             const bool coarse = &packed->precision == isa.coarse;
-            const size_t answered = search(*packed, part, coarse ? count / 10 + 3 * job.k : count, scratch);
+            const size_t answered = search(*packed, part, coarse ? count / 16 + 2 * job.k : count, scratch);
             if (answered < part.rows) {
                 packed = &fine();
                 search(*packed, slice(part, answered, tile), count, scratch);

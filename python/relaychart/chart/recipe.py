@@ -52,7 +52,7 @@ def solve(
 def _lay_out(
     track: Track, alike: np.ndarray, pins: Pins, rng: np.random.Generator
 ) -> tuple[np.ndarray, Pins]:
-    """Points from the sightings, or from geodesics where those are clearly better, and the pins that were used.
+    """Points from the sightings, or from geodesics where those are clearly better, and the pins used.
 
     A receiver that times each packet by its own arrival leaves no range, yet what remains of the delay can
     pass for a steady walk by chance.
