@@ -21,7 +21,7 @@ if(NOT SKBUILD AND NOT Python_EXECUTABLE)
 endif()
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 
-execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import pybind11; print(pybind11.get_cmake_dir())"
                 OUTPUT_VARIABLE pybind11_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_package(pybind11 2.12 CONFIG QUIET HINTS "${pybind11_hint}")
 if(NOT pybind11_FOUND)
