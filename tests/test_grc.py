@@ -33,8 +33,15 @@ def platform(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("GRC_BLOCKS_PATH", str(BLOCK_FOLDER))
-        patch.setattr("gnuradio.grc.core.Constants.CACHE_FILE", f"{os.environ['HOME']}/cache.json")
-        platform = Platform(version=gr.version(), prefs=gr.prefs())
+        patch.setenv("XDG_CACHE_HOME", os.environ["HOME"])
+        # GRC 3.10.5 fixes the place of its cache as it is imported.
+        patch.setattr("gnuradio.grc.core.Constants.CACHE_FILE", f"{os.environ['HOME']}/cache", raising=False)
+        newer = (
+            {"install_prefix": gr.prefix()}
+            if "install_prefix" in inspect.signature(Platform.Config).parameters
+            else {}
+        )
+        platform = Platform(version=gr.version(), prefs=gr.prefs(), **newer)
         platform.build_library()
     return platform
 
