@@ -178,3 +178,21 @@ def test_values_survive_the_trip_through_pmt():
     assert from_time(to_time(1_700_000_000.25)) == 1_700_000_000.25
     with pytest.raises(BadMessage):
         from_time(pmt.intern("noon"))
+
+
+def test_messages_that_wait_when_the_sender_is_done_are_still_handled():
+    graph, block, taken = gr.top_block(), Block("listener"), []
+
+    def pass_on(port, message):
+        taken.append(pmt.to_long(message))
+        if taken[-1] < 9:
+            block.gateway._post(pmt.intern(port), pmt.from_long(taken[-1] + 1))
+
+    block.listen("a", lambda message: pass_on("b", message))
+    block.listen("b", lambda message: pass_on("a", message))
+    block.offer("out")
+    graph.msg_connect(block, "out", blocks.message_debug(), "store")
+    block.gateway._post(pmt.intern("a"), pmt.from_long(0))
+    block.gateway._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
+    graph.run()
+    assert taken == list(range(10))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from relaychart.blocks import error_counter, relay_channel, relay_demapper
 from relaychart.blocks.base import Block
-from relaychart.blocks.messages import to_pdu, to_time
+from relaychart.blocks.messages import field, to_pdu, to_time
 from relaychart.errors import UserError
 from relaychart.relay.receiver import Receiver
 from support.relay import PILOTS, demap, simulate, stream, tag
@@ -169,3 +169,20 @@ def test_memory_is_flat_over_200_runs():
         ]
     finally:
         tracemalloc.stop()
+
+
+def test_a_slow_consumer_gets_every_report():
+    """It takes none until the demapper has stopped, and by then over 8,192 are waiting."""
+    count, stopped, numbers = 8300, threading.Event(), []
+    (burst,) = simulate(1, 1)
+    block, listener = relay_demapper(*PILOTS, 1, "ls"), Block("listener")
+    block.on_stop = stopped.set
+    listener.listen(
+        "in", lambda message: stopped.wait(60) and numbers.append(int(str(field(message, "burst"))))
+    )
+    symbols, tags = stream([burst] * count)
+    graph = gr.top_block()
+    graph.connect(blocks.vector_source_c(symbols, tags=tags), block, blocks.null_sink(4))
+    graph.msg_connect(block, "report", listener, "in")
+    graph.run()
+    assert numbers == list(range(count))

@@ -140,6 +140,9 @@ class Block(gr.basic_block):
         return True
 
     def stop(self) -> bool:
+        # GNU Radio may read a sender's "done" before the messages that were sent ahead of it.
+        while self.finished() and (waiting := [port for port in self.msg_handlers if self.nmsgs(port)]):
+            self.msg_handlers[waiting[0]](self.delete_head_nowait(waiting[0]))
         if not self._queues:
             self._end_input()
         self._guard(self.on_stop, even_after_failure=True)
