@@ -13,6 +13,7 @@ from gnuradio import blocks, gr
 from threadpoolctl import threadpool_limits
 
 from chart_cases import case, named_walk
+from memory import resident_mb
 from relaychart.blocks.base import Block
 from relaychart.blocks.chart_encoder import chart_encoder
 from relaychart.blocks.csi_sink import csi_sink
@@ -34,10 +35,6 @@ class Laps(Block):
         start = self.emitted % len(self.csi)
         self.emit(self.csi[start : start + int(min(wanted, self._vectors - self.emitted))].reshape(-1, 1024))
         return self.emitted < self._vectors
-
-
-def resident_megabytes() -> float:
-    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
 
 
 def algorithm_1(csi: np.ndarray, conjugate_atoms: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -107,7 +104,7 @@ def run_sink(vectors: float, seconds: float) -> None:
         graph.start()
         while learner.received < vectors and time.perf_counter() - began < seconds:
             time.sleep(0.1)
-            memory.append(resident_megabytes())
+            memory.append(resident_mb())
         graph.stop()
         graph.wait()
         rate = learner.received / (time.perf_counter() - began)

@@ -12,13 +12,10 @@ import tempfile
 import time
 from pathlib import Path
 
+from memory import resident_mb
+
 WARM_UP_SECONDS = 15
 FAULTS = ["--snr", "5", "--loss", "0.05", "--late", "0.01", "--overflows", "0.2"]
-
-
-def resident_mb(process: subprocess.Popen) -> float:
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.split("VmRSS:")[1].split()[0]) / 1024
 
 
 def soak(seconds: float, stop: signal.Signals) -> bool:
@@ -31,9 +28,9 @@ def soak(seconds: float, stop: signal.Signals) -> bool:
         ) as process:
             try:
                 time.sleep(min(seconds, WARM_UP_SECONDS))
-                first = resident_mb(process)
+                first = resident_mb(process.pid)
                 time.sleep(max(seconds - WARM_UP_SECONDS, 0))
-                last = resident_mb(process)
+                last = resident_mb(process.pid)
             finally:
                 process.send_signal(stop)
             began = time.monotonic()

@@ -59,7 +59,8 @@ def test_em_is_not_misled_by_a_constant_payload():
     rng, channel, zeros = np.random.default_rng(0), Channel.of_paper(0.8j, 4), np.zeros(4000, np.uint8)
     for _ in range(10):
         payload = superpose(zeros, zeros, channel, rng)
-        found = expectation_maximisation(superpose(*PILOTS, channel, rng), *PILOTS, payload)
+        pilots = superpose(*PILOTS, channel, rng)
+        found = expectation_maximisation(pilots, *PILOTS, payload, least_squares(pilots, *PILOTS))
         assert np.mean(true_metric(payload, found) > 0) < 0.12
 
 

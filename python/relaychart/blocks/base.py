@@ -69,10 +69,10 @@ class Block(gr.basic_block):
     def on_stop(self) -> None:
         """Called at each stop, also after an error."""
 
-    def tags(self, key: str, port: int = 0) -> list[tuple[int, Pmt]]:
-        """Within `process`: the (index in the chunk, value) of each tag with this key, in order."""
-        first = self.nitems_read(port)
-        found = self.get_tags_in_range(port, first, first + self._chunk_size, pmt.intern(key))
+    def tags(self, key: str) -> list[tuple[int, Pmt]]:
+        """Within `process`: the (index in the chunk, value) of the first input's tags with this key."""
+        first = self.nitems_read(0)
+        found = self.get_tags_in_range(0, first, first + self._chunk_size, pmt.intern(key))
         return sorted(((tag.offset - first, tag.value) for tag in found), key=lambda tag: tag[0])
 
     def emit(self, *outputs: np.ndarray, tags: Iterable[tuple[int, str, Any]] = ()) -> None:
@@ -147,10 +147,10 @@ class Block(gr.basic_block):
             self._end_input()
         self._guard(self.on_stop, even_after_failure=True)
         # GNU Radio notes each buffer's size as a maximum, and would then ignore our minimum at a restart.
-        for block, port in [(self, port) for port in range(len(self._queues))] + [
-            (b, 0) for b in self.inlets
-        ]:
-            block.set_max_output_buffer(port, -1)
+        for port in range(len(self._queues)):
+            self.set_max_output_buffer(port, -1)
+        for inlet in self.inlets:
+            inlet.set_max_output_buffer(0, -1)
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:

@@ -74,8 +74,13 @@ def initial_weights(rng: np.random.Generator) -> np.ndarray:
     return weights
 
 
+def round_log_densities(offsets: np.ndarray) -> np.ndarray:
+    """What `log_densities` would give if every cloud were round and Gaussian."""
+    return -np.square(offsets).sum(0)
+
+
 def log_densities(weights: torch.Tensor, features: torch.Tensor, offsets: torch.Tensor) -> torch.Tensor:
-    """log(π p) of each symbol, given each point: `[4, R, S]`. A round cloud would give -|offset|²."""
+    """log(π p) of each symbol, given each point: `[4, R, S]`."""
     w1, b1, w2, b2, w3, b3 = weights.split_with_sizes(_SIZES)
     hidden = torch.addmm(b1[:, None], w1.view(HIDDEN, -1), features.flatten(1)).tanh()
     hidden = torch.addmm(b2[:, None], w2.view(HIDDEN, -1), hidden).tanh()

@@ -19,10 +19,9 @@ def least_squares(x: np.ndarray, bits_a: np.ndarray, bits_b: np.ndarray) -> Chan
 
 
 def expectation_maximisation(
-    pilots: np.ndarray, bits_a: np.ndarray, bits_b: np.ndarray, payload: np.ndarray
+    pilots: np.ndarray, bits_a: np.ndarray, bits_b: np.ndarray, payload: np.ndarray, channel: Channel
 ) -> Channel:
-    """The least-squares estimate, refined with soft decisions on the payload."""
-    channel = least_squares(pilots, bits_a, bits_b)
+    """`channel`, the pilots' least-squares estimate, refined with soft decisions on the payload."""
     pilot_counts, pilot_sums = _pilot_statistics(pilots, bits_a, bits_b)
     energy, total = _energy(pilots) + _energy(payload), len(pilots) + len(payload)
     plane = np.stack([payload.real, payload.imag])

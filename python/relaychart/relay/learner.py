@@ -71,7 +71,7 @@ class Learner:
         if len(x) < GROUP:
             return
         examples = self._examples(x, channel, np.ones((4, len(x)), bool))
-        nearest = np.square(examples.offsets).sum(0).argmin(0).ravel()
+        nearest = density.round_log_densities(examples.offsets).argmax(0).ravel()
         by_xor, by_sign = np.mean(nearest % 2), np.mean(nearest // 2)
         if max(abs(by_xor - 0.5), abs(by_sign - 0.5)) < 0.15:
             self._unlabelled.add(examples)
@@ -114,7 +114,7 @@ class Learner:
         sign = _xor_llr(batch.prior[:, : sum(sizes)]).clip(-1, 1)
         margin = _xor_llr(given_point.detach().numpy()[:, : sum(sizes)]) * sign
         if self._unseen:
-            round_margin = _xor_llr(-np.square(labelled[0].offsets).sum(0)) * sign[: sizes[0]]
+            round_margin = _xor_llr(density.round_log_densities(labelled[0].offsets)) * sign[: sizes[0]]
             lead = _squared_error(round_margin) - _squared_error(margin[: sizes[0]])
             self._lead = min(max(LEAD_DECAY * self._lead + lead, -LEAD_LIMIT), LEAD_LIMIT)
             self._unseen = False
@@ -159,7 +159,9 @@ class Learner:
             return False
         probe = slice(None, None, max(1, len(x) // PROBE_SYMBOLS))
         given_point, offsets = self._evaluate(x[probe], channel.at(probe))
-        learned, plain = (_log_add(*_by_xor(terms)) for terms in (given_point, -np.square(offsets).sum(0)))
+        learned, plain = (
+            _log_add(*_by_xor(terms)) for terms in (given_point, density.round_log_densities(offsets))
+        )
         # Capped, or a few huge gains on outliers would swell the standard error and hide themselves.
         gain = np.minimum(learned - plain, 3)
         return bool(gain.mean() > SIGNIFICANCE * gain.std() / np.sqrt(gain.size))

@@ -59,7 +59,9 @@ class ExpectationMaximisation(Method):
     def estimate(self, burst: Burst) -> bool:
         if not super().estimate(burst):
             return False
-        self.channel = expectation_maximisation(burst.pilots, burst.bits_a, burst.bits_b, burst.payload)
+        self.channel = expectation_maximisation(
+            burst.pilots, burst.bits_a, burst.bits_b, burst.payload, self.channel
+        )
         return True
 
 
