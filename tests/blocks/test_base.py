@@ -1,4 +1,5 @@
 import gc
+import queue
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 
 from relaychart.blocks.base import Block
 from relaychart.blocks.messages import BadMessage, from_pdu, from_pmt, from_time, to_pdu, to_pmt, to_time
+from support.blocks import Gate
 
 
 class Repeater(Block):
@@ -196,3 +198,98 @@ def test_messages_that_wait_when_the_sender_is_done_are_still_handled():
     block.gateway._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
     graph.run()
     assert taken == list(range(10))
+
+
+class Counting(Block):
+    def __init__(self, count):
+        super().__init__("counting", [], [np.float32])
+        self.count, self.calls = count, []
+
+    def on_start(self):
+        self.calls.append("start")
+
+    def generate(self, wanted):
+        self.emit(np.arange(self.emitted, min(self.emitted + wanted, self.count), dtype=np.float32))
+        return self.emitted < self.count
+
+    def on_stop(self):
+        self.calls.append("stop")
+
+
+@pytest.mark.parametrize("locks", [1, 2])
+@pytest.mark.parametrize("count", [1000, 4_000_000], ids=["source done", "source running"])
+def test_lock_and_unlock_start_nothing_again(count, locks):
+    graph, source, gate, sink = gr.top_block(), Counting(count), Gate(np.float32), blocks.vector_sink_f()
+    graph.connect(source, Repeater(group=777), gate, sink)
+    gate.run_with_a_lock(graph, locks)
+    items = np.array(sink.data())
+    assert (np.diff(items) > 0).all() and (count == 1000 or items[-1] == count - 1)
+    assert source.calls == ["start", "stop"]
+
+
+def test_a_stream_that_has_ended_can_be_replaced_under_lock():
+    class Keeper(Block):
+        def on_start(self):
+            self.items = []
+
+        def process(self, items):
+            self.items += items.tolist()
+
+        def on_stop(self):
+            kept.put(self.items)
+
+    kept, graph, first, keeper = queue.Queue(), gr.top_block(), Counting(3), Keeper("keeper", [np.float32])
+    graph.connect(first, keeper)
+    graph.start()
+    assert kept.get() == [0, 1, 2]
+    graph.lock()
+    graph.disconnect(first, keeper)
+    graph.connect(Counting(2), keeper)
+    graph.unlock()
+    graph.wait()
+    assert (kept.get_nowait(), kept.empty()) == ([0, 1], True)
+
+
+def test_a_block_that_is_taken_out_under_lock_still_ends():
+    graph, source, sink = gr.top_block(), Counting(10**12), blocks.null_sink(4)
+    graph.connect(source, sink)
+    graph.start()
+    graph.lock()
+    graph.disconnect(source, sink)
+    graph.connect(blocks.vector_source_f([1]), sink)
+    graph.unlock()
+    graph.wait()
+    assert source.calls == ["start", "stop"]
+
+
+@pytest.mark.parametrize("hook", ["on_start", "process"])
+def test_the_error_of_a_block_added_under_lock_is_raised(hook):
+    graph = gr.top_block()
+    graph.connect(blocks.null_source(4), blocks.null_sink(4))
+    graph.start()
+    graph.lock()
+    graph.connect(blocks.null_source(4), Failing(hook), blocks.null_sink(4))
+    graph.unlock()
+    with pytest.raises(ZeroDivisionError, match="the real cause"):
+        graph.wait()
+
+
+@pytest.mark.parametrize("alias", ["a->b", "two\nlines", "port:0"])
+def test_an_alias_hides_no_error(alias):
+    graph, block = gr.top_block(), Failing("process")
+    block.set_block_alias(alias)
+    graph.connect(blocks.null_source(4), blocks.null_sink(4))
+    graph.connect(blocks.null_source(4), block, blocks.null_sink(4))
+    with pytest.raises(ZeroDivisionError, match="the real cause"):
+        graph.run()
+
+
+def test_each_message_port_of_an_enclosed_block_can_be_disconnected():
+    graph, block, store = gr.top_block(), Repeater(), blocks.message_debug()
+    graph.connect(blocks.vector_source_f([1]), block, blocks.null_sink(4))
+    for port in ("first", "second"):
+        block.offer(port)
+        graph.msg_connect(block, port, store, "store")
+    graph.run()
+    graph.msg_disconnect(block, "second", store, "store")
+    assert (block.subscribed("first"), block.subscribed("second")) == (True, False)

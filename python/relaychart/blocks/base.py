@@ -1,20 +1,23 @@
 """The base class of every Python block here."""
 
 import logging
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pmt
-from gnuradio import blocks, gr
+from gnuradio import gr
 
 from relaychart.blocks import supervision
+from relaychart.blocks.enclosure import Enclosure
 from relaychart.blocks.messages import BadMessage, Pmt, to_pmt
 
 # A call into Python costs tens of microseconds whatever its size, so chunks are large.
 CHUNK_BYTES = 1 << 19
 _DONE, _PRODUCED = -1, -2
+_MESSAGE_WIRING = gr.hier_block2.msg_connect.__code__  # which `msg_disconnect` shares
 _log = logging.getLogger(__name__)
 
 
@@ -32,11 +35,11 @@ class Block(gr.basic_block):
     ) -> None:
         inputs = gr.py_io_signature(0 if optional_input else len(in_sig), len(in_sig), in_sig)
         super().__init__(name, inputs, gr.py_io_signature(min(1, len(out_sig)), len(out_sig), out_sig))
-        supervision.register(self)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         # Only a block upstream can say that the input has ended, so one that must know gets its own.
         must_know = out_sig and type(self).finish is not Block.finish
-        self.inlets = [blocks.copy(np.dtype(kind).itemsize) for kind in in_sig] if must_know else []
+        self._enclosure = Enclosure(self.gateway) if in_sig and must_know else None
+        self.inlets = self._enclosure.inlets if self._enclosure else []
         if out_sig:
             chunk = max(1, CHUNK_BYTES // max(np.dtype(kind).itemsize for kind in [*in_sig, *out_sig]))
             for port in range(len(out_sig)):
@@ -49,9 +52,11 @@ class Block(gr.basic_block):
         self._queues: list[deque[np.ndarray]] = [deque() for _ in out_sig]
         self._queued_tags: deque[tuple[int, Pmt, Pmt]] = deque()
         self._input_ended = self._ended = self._failed = False
+        self._run: supervision.Run | None = None
+        self._open = False  # between `on_start` and `on_stop`
 
     def on_start(self) -> None:
-        """Called at each start of the flowgraph."""
+        """Called at each start of the flowgraph, and if a stream that had ended is replaced under `lock`."""
 
     def process(self, *inputs: Any) -> None:
         """Takes one chunk, equally long on each input. Copy what you keep: the arrays are reused."""
@@ -66,8 +71,11 @@ class Block(gr.basic_block):
         In a block with no stream output, it is called when the block stops, for whatever reason.
         """
 
+    def on_gap(self) -> None:
+        """Called at `unlock`, where GNU Radio empties every buffer. The block goes on where it was."""
+
     def on_stop(self) -> None:
-        """Called at each stop, also after an error."""
+        """Called once for each `on_start`: when the stream or the flowgraph ends, also after an error."""
 
     def tags(self, key: str) -> list[tuple[int, Pmt]]:
         """Within `process`: the (index in the chunk, value) of the first input's tags with this key."""
@@ -115,6 +123,8 @@ class Block(gr.basic_block):
                     _log.warning("%s skipped a message on '%s': %s", self.name(), port, error)
 
         def guarded(message: Pmt) -> None:
+            if not (self._open or self._queues):
+                self._begin()
             self._guard(handle, message)
 
         # GNU Radio looks a handler up by its name, as an attribute of the block.
@@ -129,23 +139,39 @@ class Block(gr.basic_block):
         # a call to `forecast` for each halving of its request whenever the input is empty.
         self.set_output_multiple(items)
 
-    # The rest is called by GNU Radio.
+    # The rest is called by GNU Radio, and `close` by the flowgraph's `wait`.
+
+    def to_basic_block(self) -> Any:
+        if not (self._run and self._run.graph()):  # No flowgraph holds this block.
+            supervision.keep(self)
+        # Messages go past the enclosure: `msg_disconnect` mixes up the ports of a hierarchical block.
+        for_messages = sys._getframe(1).f_code is _MESSAGE_WIRING
+        return self.gateway.to_basic_block() if for_messages or not self._enclosure else self._enclosure
 
     def start(self) -> bool:
-        self.offset = self.emitted = self._sent = 0
-        self._queues = [deque() for _ in self._queues]
-        self._queued_tags.clear()
-        self._input_ended = self._ended = self._failed = False
-        self._guard(self.on_start)
+        run = supervision.join(self)
+        if run is not self._run:
+            self._run, self._ended, self._failed = run, False, False
+            self._begin()
+        elif self._open:  # The flowgraph was locked. What is queued goes too, so that streams stay in step.
+            self._drop_queued()
+            self._guard(self.on_gap)
         return True
+
+    def close(self, run: supervision.Run | None) -> None:
+        if self._open and run is self._run:
+            if not self._queues:
+                self._end_input()
+            self._open = False
+            self._guard(self.on_stop, even_after_failure=True)
 
     def stop(self) -> bool:
         # GNU Radio may read a sender's "done" before the messages that were sent ahead of it.
         while self.finished() and (waiting := [port for port in self.msg_handlers if self.nmsgs(port)]):
             self.msg_handlers[waiting[0]](self.delete_head_nowait(waiting[0]))
-        if not self._queues:
-            self._end_input()
-        self._guard(self.on_stop, even_after_failure=True)
+        # A block that was interrupted can't tell `lock` from `stop`, so it stays open until `wait`.
+        if self.finished() or self.detail().done():
+            self.close(self._run)
         # GNU Radio notes each buffer's size as a maximum, and would then ignore our minimum at a restart.
         for port in range(len(self._queues)):
             self.set_max_output_buffer(port, -1)
@@ -166,12 +192,26 @@ class Block(gr.basic_block):
         produced = self._guard(self._work, input_items, output_items)
         return _DONE if produced is None else produced
 
+    def _begin(self) -> None:
+        self.offset = self.emitted = 0
+        self._drop_queued()
+        self._open, self._input_ended = True, False
+        self._guard(self.on_start)
+
+    def _drop_queued(self) -> None:
+        self._queues = [deque() for _ in self._queues]
+        self._queued_tags.clear()
+        self._sent = self.emitted
+
     def _work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         if any(self._queues):
             self._drain(outputs)
         elif self._ended:
             return _DONE
         elif inputs:
+            if not self._open:
+                self._begin()
+            self._input_ended = False
             self._chunk_size = size = min(map(len, inputs))
             self.process(*(items[:size] for items in inputs))
             self._drain(outputs)
@@ -216,7 +256,8 @@ class Block(gr.basic_block):
             return call(*args)
         except BaseException as error:
             self._failed = True
-            supervision.report(self, error)
+            assert self._run
+            self._run.fail(error)
             return None
 
 

@@ -34,6 +34,9 @@ class error_counter(Block):
         if self._pending_bits >= self._payload_len:
             self._count(self._pending_bits - self._pending_bits % self._payload_len)
 
+    def on_gap(self) -> None:
+        self.finish()
+
     def finish(self) -> None:
         if self._pending_bits:
             self._count(self._pending_bits)

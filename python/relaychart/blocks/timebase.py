@@ -32,6 +32,10 @@ class Timebase:
             self.rate = pmt.to_double(rate)
         return lost
 
+    def forget(self) -> None:
+        """An unknown number of items was lost, so no time is known until the next tag."""
+        self._anchor = None
+
     def at(self, item: float) -> tuple[int, float] | None:
         """Whole and fractional seconds, or None until both a time and a rate are known."""
         if self._anchor is None or self.rate <= 0:
