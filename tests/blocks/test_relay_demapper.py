@@ -14,6 +14,7 @@ from relaychart.blocks.base import Block
 from relaychart.blocks.messages import field, to_pdu, to_time
 from relaychart.errors import UserError
 from relaychart.relay.receiver import Receiver
+from support.blocks import Gate
 from support.relay import PILOTS, demap, simulate, stream, tag
 
 
@@ -186,3 +187,14 @@ def test_a_slow_consumer_gets_every_report():
     graph.msg_connect(block, "report", listener, "in")
     graph.run()
     assert numbers == list(range(count))
+
+
+def test_llrs_and_true_bits_stay_in_step_through_a_lock():
+    graph, gate = gr.top_block(), Gate(np.complex64, 100_000, ["pilot_burst"])
+    channel, counter = relay_channel(*PILOTS, 999, snr_db=20, bursts=1500), error_counter(999)
+    demapper = relay_demapper(*PILOTS, 999, "ls")
+    graph.connect(channel, gate, demapper, counter)
+    graph.connect((channel, 1), (counter, 1))
+    gate.run_with_a_lock(graph)
+    assert (counter.tally.errors, demapper.receiver.damaged_bursts) == (0, 0)
+    assert 500 * 999 < counter.tally.bits <= 1500 * 999

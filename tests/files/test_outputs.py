@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from relaychart.errors import UserError
-from relaychart.files.outputs import atomic_write, claim
+from relaychart.files.outputs import Output, atomic_write, claim
 from relaychart.files.points import claim_points, read_points, write_points
 
 
@@ -60,3 +60,31 @@ def test_points_replace_no_other_kind_of_file(tmp_path):
     for path in tmp_path.iterdir():
         with pytest.raises(UserError, match="--overwrite"):
             claim_points(path)
+
+
+def write(path, content):
+    with atomic_write(path) as file:
+        file.write(content)
+
+
+@pytest.mark.parametrize("existing", ["refuse", "resume"])
+def test_of_two_jobs_the_second_replaces_nothing_and_loses_nothing(tmp_path, existing):
+    path = tmp_path / "a.chart"
+    if existing == "resume":
+        path.write_bytes(b"old")
+    first, second = Output(path, existing), Output(path, existing)
+    write(first, b"early")
+    write(first, b"first")
+    with pytest.raises(UserError, match=r"a\.chart was written after this job began.*a\.1\.chart"):
+        write(second, b"second")
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {
+        "a.chart": b"first",
+        "a.1.chart": b"second",
+    }
+
+
+def test_a_job_that_may_overwrite_does(tmp_path):
+    output = Output(tmp_path / "a", "overwrite")
+    write(tmp_path / "a", b"first")
+    write(output, b"second")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"second"]

@@ -19,7 +19,7 @@ from relaychart.chart import Chart
 from relaychart.chart.calibration import load_phases
 from relaychart.chart.online import FIRST_ROWS, Learner
 from relaychart.errors import UserError
-from relaychart.files.outputs import StrPath, claim
+from relaychart.files.outputs import Output, StrPath
 from relaychart.files.recording import CsiWriter, claim_recording
 
 BACKLOG_BYTES = 64 << 20
@@ -58,7 +58,8 @@ class csi_sink(Block):
         if when_busy not in ("wait", "drop"):
             raise UserError(f"when_busy must be 'wait' or 'drop', not {when_busy!r}")
         self._clock = VectorClock(rate)
-        resumed = Chart.load(model_path) if model_path and claim(model_path, existing) else None
+        self._model = Output(model_path, existing) if model_path else None
+        resumed = Chart.load(self._model) if self._model and self._model.resumes else None
         if resumed:
             resumed.check_shape(antennas, subcarriers, str(model_path))
         if record_path:
@@ -75,7 +76,7 @@ class csi_sink(Block):
         )
         super().__init__("csi_sink", in_sig=[(np.complex64, (antennas * subcarriers,))], optional_input=True)
         self._shape, self._drops = (antennas, subcarriers), when_busy == "drop"
-        self._model_path, self._record_path, self._existing = model_path, record_path, existing
+        self._record_path, self._existing = record_path, existing
         self._backlog: Backlog | None = None
         self._recording: CsiWriter | None = None
         self._saved, self._warned = resumed, set[str]()
@@ -176,8 +177,8 @@ class csi_sink(Block):
     def _update(self) -> None:
         started, before = time.monotonic(), self.chart
         chart = self._learner.update()
-        if chart and chart is not self._saved and self._model_path and started >= self._next_save:
-            chart.save(self._model_path)
+        if chart and chart is not self._saved and self._model and started >= self._next_save:
+            chart.save(self._model)
             self._saved, self._next_save = chart, started + SAVE_SECONDS
         if chart is not before:
             self.updates += 1

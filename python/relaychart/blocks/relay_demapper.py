@@ -15,13 +15,14 @@ from relaychart.blocks.framing import Frame, Framer
 from relaychart.blocks.messages import BadMessage, Pmt, field, from_pdu, from_pmt
 from relaychart.blocks.timebase import Timebase
 from relaychart.errors import UserError
-from relaychart.files.outputs import StrPath, claim
+from relaychart.files.outputs import StrPath
 from relaychart.relay.learner import Learner
 from relaychart.relay.methods import Learned
 from relaychart.relay.model import Channel
 from relaychart.relay.paper import PROCEDURES, Schedule
 from relaychart.relay.receiver import Receiver
 from relaychart.relay.regions import snapshot
+from relaychart.relay.saved_state import SavedState
 
 SAVE_SECONDS = 30.0
 VIEW_SECONDS = 0.1
@@ -55,13 +56,10 @@ class relay_demapper(Block):
         schedule = Schedule(period, long_epochs, short_epochs, long_rate, short_rate)
         receiver = Receiver(pilots_a, pilots_b, payload_len, method, schedule, seed)
         super().__init__("relay_demapper", [np.complex64], [np.float32])
-        self.receiver, self._state_path, self._symbol_rate = receiver, state_path, symbol_rate
+        self.receiver, self._symbol_rate = receiver, symbol_rate
         self._lock = threading.RLock()  # callbacks come from other threads
         self.set_learning(learning)
-        if state_path:
-            learner = self._learner()
-            if claim(state_path, existing):
-                learner.load(state_path)
+        self._state = SavedState(self._learner(), state_path, existing) if state_path else None
         if method in PROCEDURES:
             # Their training is slow, and a block can only be stopped between chunks.
             self.set_max_noutput_items(2048)
@@ -81,7 +79,10 @@ class relay_demapper(Block):
 
     def save(self, path: StrPath) -> None:
         with self._lock:
-            self._learner().save(path)
+            if self._state and self._state.is_at(path):
+                self._state.save()
+            else:
+                self._learner().save(path)
 
     def load(self, path: StrPath) -> None:
         with self._lock:
@@ -91,7 +92,6 @@ class relay_demapper(Block):
         self.framer = Framer()
         self._timebase = Timebase(self._symbol_rate)
         self._saved_at, self._viewed_at = time.monotonic(), -np.inf
-        self._saved_steps = self._learner().steps if self._state_path else 0
 
     def process(self, symbols: np.ndarray) -> None:
         starts, times = dict(self.tags(keys.PILOT_BURST)), dict(self.tags(keys.RX_TIME))
@@ -105,6 +105,10 @@ class relay_demapper(Block):
             self._demap(self.framer.push(symbols[first:last]))
         if time.monotonic() > self._saved_at + SAVE_SECONDS:
             self._save_progress()
+
+    def on_gap(self) -> None:
+        self.framer.cut()
+        self._timebase.forget()
 
     def finish(self) -> None:
         self._demap(self.framer.cut())
@@ -159,9 +163,9 @@ class relay_demapper(Block):
         return self.receiver.method.learner
 
     def _save_progress(self) -> None:
-        if self._state_path and self._learner().steps not in (0, self._saved_steps):
-            self.save(self._state_path)
-            self._saved_steps = self._learner().steps
+        if self._state:
+            with self._lock:
+                self._state.update()
         self._saved_at = time.monotonic()
 
 

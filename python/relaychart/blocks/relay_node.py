@@ -5,18 +5,20 @@ import numpy as np
 from relaychart.blocks.messages import to_pdu
 from relaychart.blocks.station import StationBlock
 from relaychart.errors import UserError
-from relaychart.files.outputs import StrPath, claim
+from relaychart.files.outputs import StrPath
 from relaychart.link.profile import ProfileLike, load_profile
 from relaychart.link.relay_station import RelayStation
 from relaychart.link.station import Report
+from relaychart.relay.saved_state import SavedState
 
 
 class relay_node(StationBlock):
     """Hears both end nodes at once, steers them, and broadcasts the XOR of their frames.
 
     `demapper` is "ann", "map" or "distance". What "ann" learns is saved at `model_path` when the flowgraph
-    stops; a file that is already there needs `existing="resume"` or `"overwrite"`. With the end nodes'
-    `test_seed`, `status` also counts uncoded errors. `seed` makes a simulation repeatable.
+    stops, if it has learned anything; a file that is already there needs `existing="resume"` or
+    `"overwrite"`. With the end nodes' `test_seed`, `status` also counts uncoded errors. `seed` makes a
+    simulation repeatable.
     """
 
     def __init__(
@@ -30,18 +32,16 @@ class relay_node(StationBlock):
     ) -> None:
         if model_path and demapper != "ann":
             raise UserError(f"only the ann demapper has a model to keep, not {demapper!r}")
-        resume = bool(model_path) and claim(model_path, existing)
         relay = RelayStation(load_profile(profile), np.random.default_rng(seed), demapper, test_seed)
         super().__init__("relay_node", relay)
-        self._relay, self._model_path = relay, model_path
-        if resume and relay.receiver.learner:
-            relay.receiver.learner.load(model_path)
+        self._relay, learner = relay, relay.receiver.learner
+        self._model = SavedState(learner, model_path, existing) if learner and model_path else None
         relay.listeners.append(self._publish_symbols)
         self.offer("symbols")
 
     def on_stop(self) -> None:
-        if self._model_path and self._relay.receiver.learner:
-            self._relay.receiver.learner.save(self._model_path)
+        if self._model:
+            self._model.update()
 
     def _publish_symbols(self, report: Report) -> None:
         symbols = self._relay.last_slot.constellation

@@ -1,5 +1,7 @@
 """Writing files without losing what was there."""
 
+import fcntl
+import itertools
 import os
 import secrets
 import shutil
@@ -43,9 +45,42 @@ def claim(path: StrPath, existing: str = "refuse") -> bool:
     return found and existing == "resume"
 
 
+class Output(os.PathLike[str]):
+    """A path that one job has claimed, to hand to whatever saves through `atomic_write`.
+
+    Unless `existing` is "overwrite", a save replaces only what the job resumed or saved there itself, and
+    with `once` not even that. Whatever else has come to be there stays, and the save goes beside it.
+    """
+
+    def __init__(self, path: StrPath, existing: str = "refuse", once: bool = False) -> None:
+        self._path, self._overwrites, self._once = os.fspath(path), existing == "overwrite", once
+        self.resumes = claim(path, existing)
+        self._own = _identity(Path(path)) if self.resumes else None
+
+    def __fspath__(self) -> str:
+        return self._path
+
+    def __str__(self) -> str:
+        return self._path
+
+    def take(self, scratch: Path, target: Path) -> None:
+        """Rename the finished file `scratch` to `target`, or else to a free name, and raise."""
+        with _locked(target.parent):  # so that of two jobs, the second sees the first one's file
+            if self._overwrites or _identity(target) in (None, self._own):
+                scratch.replace(target)
+                self._own = None if self._once else _identity(target)
+                return
+            spares = (target.with_stem(f"{target.stem}.{number}") for number in itertools.count(1))
+            spare = next(name for name in spares if not os.path.lexists(name))
+            scratch.replace(spare)
+        raise UserError(
+            f"{self} was written after this job began, and is not replaced: the new file is {spare} instead"
+        )
+
+
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
-    """Yield a binary file that replaces `path` once it is whole and on the disk.
+    """Yield a binary file that replaces `path`, as far as an `Output` allows, once it is on the disk.
 
     After an exception, a kill or a power cut, `path` holds either all of the old or all of the new.
     """
@@ -60,7 +95,10 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            scratch.replace(target)
+            if isinstance(path, Output):
+                path.take(scratch, target)
+            else:
+                scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
 
@@ -83,6 +121,25 @@ def _target(path: StrPath) -> Path:
         kind = "a folder" if target.is_dir() else "not a regular file"
         raise UserError(f"cannot write {os.fspath(path) or repr('')}: it is {kind}")
     return target
+
+
+def _identity(target: Path) -> tuple[int, int, int] | None:
+    """Differs whenever the file has been replaced or written to. None if there is no file."""
+    try:
+        status = target.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _scratch_beside(target: Path) -> Path:
