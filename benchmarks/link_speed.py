@@ -40,7 +40,7 @@ def replay(label: str, name: str, node: StationBlock, path: Path) -> None:
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     seconds, frames = node.station.seconds, node.station.counts["frames"]
     line = f"  {label:34} {seconds / wall:5.1f} x real time, {cpu / seconds:4.0%} of a core"
-    line += f", {frames} good frames"
+    line += f", {frames} frames"
     if name == "relay":
         median, high = 1e3 * np.percentile([each["latency"] for each in reports if each["heard"]], [50, 99])
         line += f"; latency a frame {median:.1f} ms median, {high:.1f} ms 99th percentile"

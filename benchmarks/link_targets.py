@@ -136,7 +136,8 @@ def noise() -> None:
     link.run(60)
     counts = [station.counts for station in link.stations.values()]
     print(
-        f"A minute of noise alone at all three nodes: {sum(each['frames'] for each in counts)} frames and "
+        "A minute of noise alone at all three nodes: "
+        f"{sum(each['frames'] - each['bad_frames'] for each in counts)} frames and "
         f"{sum(each['beacons'] for each in counts)} beacons accepted"
     )
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pmt
 import pytest
-from gnuradio import blocks, gr
+from gnuradio import blocks, channels, filter, gr
 
 from relaychart.blocks.end_node import end_node
 from relaychart.blocks.messages import from_pdu, from_pmt, to_pdu, to_time_tag
@@ -10,8 +10,9 @@ from relaychart.errors import UserError
 from relaychart.flowgraphs.link import LinkGraph
 from relaychart.link.profile import Profile
 from relaychart.link.simulation import Simulation, node_seed
-from relaychart.radio import radio_sink, radio_source, simulated_air
+from relaychart.radio import radio_sink, radio_source, simulated, simulated_air
 from relaychart.sim.air import Conditions
+from support.blocks import Gate
 from support.link import heard_by, listen, random_bytes, without_timing
 
 
@@ -152,3 +153,70 @@ def test_radios_with_no_air_share_one_for_each_flowgraph():
     for graph in graphs:
         graph.wait()
     assert all(end.station.counts["heard_self"] > 0 for end in ends)
+
+
+def test_a_relay_that_heard_no_frame_saves_no_model_and_spares_an_old_one(tmp_path):
+    (tmp_path / "old").write_bytes(b"trained")
+    for name in ("new", "old"):
+        play(relay_node(model_path=tmp_path / name, existing="overwrite"), np.zeros(100_000), [])
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"trained"]
+
+
+def wired(nodes, air, before=lambda name: [], after=lambda name: []):
+    graph = gr.top_block()
+    for name, node in nodes.items():
+        source, sink = radio_source("sim", name, air=air), radio_sink("sim", name, air=air)
+        graph.connect(source, *before(name), node, *after(name), sink)
+    return graph
+
+
+def test_a_lock_repeats_no_pdu():
+    air, pdus = simulated_air(), [random_bytes(300, seed) for seed in range(30)]
+    nodes = {"a": end_node("a", seed=1), "b": end_node("b", seed=2), "relay": relay_node(demapper="map")}
+    gate = Gate(np.complex64, 600_000, ["rx_time", "air_step"])
+    graph = wired(nodes, air, lambda name: [gate] * (name == "a"))
+    received = collect(graph, nodes["b"], "out")
+    for pdu in pdus:
+        nodes["a"].transfer.send(pdu)
+    air.until = lambda: air.air.time > 4
+    gate.run_with_a_lock(graph)
+    assert [from_pdu(message)[1].tobytes() for message in received()] == pdus
+
+
+STOCK_BLOCKS = {
+    "channel_model": lambda: channels.channel_model(),
+    "fft_filter": lambda: filter.fft_filter_ccc(1, [1] + [0] * 2000),
+    "phase_noise_gen": lambda: channels.phase_noise_gen(0.01, 0.1),
+    "iqbal_gen": lambda: channels.iqbal_gen(0.1, 1),  # doubles each tag
+}
+
+
+@pytest.mark.parametrize("side", ["before", "after"])
+@pytest.mark.parametrize("name", STOCK_BLOCKS)
+def test_a_stock_block_may_stand_between_a_radio_and_its_node(tmp_path, monkeypatch, name, side):
+    monkeypatch.setattr(simulated, "_HELD_SECONDS", 0.1)
+    (tmp_path / "in").write_bytes(random_bytes(2000))
+    a, b = end_node("a", send_path=tmp_path / "in", seed=1), end_node("b", "", "", tmp_path / "out", seed=2)
+    air, between = simulated_air(), {node: [STOCK_BLOCKS[name]()] for node in ("a", "b", "relay")}
+    air.until = lambda: b.transfer.saved or air.air.time > 3
+    wired({"a": a, "b": b, "relay": relay_node(demapper="map", seed=3)}, air, **{side: between.get}).run()
+    assert (tmp_path / "out").read_bytes() == random_bytes(2000)
+
+
+def test_an_air_that_runs_ahead_gives_the_same_slots(monkeypatch):
+    monkeypatch.setattr(simulated, "_HELD_SECONDS", 0.1)
+    runs = []
+    for between in ([], [blocks.stream_to_vector(8, 7000), blocks.vector_to_stream(8, 7000)]):
+        nodes = {name: end_node(name, test_seed=5) for name in "ab"}
+        nodes["relay"] = relay_node(demapper="map", test_seed=5, seed=1)
+        air, reports = simulated_air(loss=0.1, late=0.1), listen(nodes["relay"].station)
+        air.until = lambda air=air: air.air.time > 2
+        wired(nodes, air, {"a": [], "b": [], "relay": between}.get).run()
+        runs.append([(each["state"], each["heard"], each.get("errors")) for each in reports[:24]])
+    assert runs[0] == runs[1] and len({state for state, _, _ in runs[0]}) > 2
+
+
+def test_a_block_that_drops_the_tags_is_named_as_the_cause(monkeypatch):
+    monkeypatch.setattr(simulated, "_STUCK_SECONDS", 0.2)
+    with pytest.raises(UserError, match=r"node 'a'.*must pass tags on"):
+        wired({"a": end_node()}, simulated_air(), lambda name: [blocks.tag_gate(8)]).run()

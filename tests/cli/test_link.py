@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,7 @@ def test_a_recording_replays_to_the_same_errors_with_its_gaps(link):
         ("--send-a A", "--out DIR"),
         ("--send-a C --out out", "no such file"),
         ("--send-a A --out B", "B"),
+        ("--send-a A --out out --csv A --overwrite", "A is named twice"),
         ("--probe --loss 10", "loss must be from 0 to 1"),
         ("--probe --tx-gain 0", "needs --radio uhd"),
         ("--probe --frequency 915", "in Hz"),
@@ -96,3 +98,30 @@ def test_a_recording_replays_to_the_same_errors_with_its_gaps(link):
 )
 def test_a_mistake_is_one_line_that_names_it(link, arguments, cause):
     assert cause in link(arguments, 1)
+
+
+def test_the_ends_count_the_frames_that_the_relay_lost(link):
+    nodes = json.loads(link("--test --snr 1 --seconds 4 --demapper map --json"))["nodes"]
+    assert nodes["relay"]["frames"] >= nodes["relay"]["bad_frames"] > 30
+    for end in "ab":
+        assert nodes[end]["frames"] == pytest.approx(nodes["relay"]["frames"], abs=3)
+        assert nodes[end]["bad_frames"] >= nodes["relay"]["bad_frames"] - 3
+
+
+def test_the_summary_leaves_ranging_bursts_out(link):
+    heard = json.loads(link("--test --seconds 2 --demapper map --json"))["nodes"]["relay"]["hears"]
+    assert [heard[end]["delay"] for end in "ab"] == pytest.approx([0, 0], abs=0.05)
+
+
+def test_the_default_timeout_suits_a_slow_link_and_a_short_one_is_named(link):
+    Path("A").write_bytes(b"slow")
+    slow = "--send-a A --out out --symbol-rate 10e3 --ppm 0.1 --demapper map"
+    assert "raise the timeout" in link(f"{slow} --timeout 10", 1)
+    link(slow)
+    assert Path("out/at_b.bin").read_bytes() == b"slow"
+
+
+def test_a_stalled_pipe_times_out_by_name(link):
+    os.mkfifo("pipe")
+    assert "pipe gives no more data" in link("--send-b pipe --out out --timeout 1.3 --demapper map", 1)
+    assert list(Path("out").iterdir()) == []

@@ -1,4 +1,6 @@
+import os
 from collections import deque
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relaychart.errors import UserError
+from relaychart.files import outgoing
 from relaychart.link import transfer
 from relaychart.link.arq import SEGMENT_BYTES
 from relaychart.link.transfer import Transfer
@@ -115,3 +118,59 @@ def test_bad_paths_and_sizes_are_refused_at_once(tmp_path, monkeypatch):
     with pytest.raises(UserError, match="faster than the link"):
         for _ in range(100):
             full.send(b"")
+
+
+@pytest.mark.parametrize("new", [random_bytes(60_000, 1), random_bytes(20_000, 1), b""], ids=len)
+def test_a_file_that_changes_on_its_way_arrives_as_it_was(tmp_path, new):
+    (tmp_path / "in").write_bytes(random_bytes(60_000))
+    wire = Wire(end(1, tmp_path / "in"), end(2, "", tmp_path / "out"))
+    wire.run(40)
+    (tmp_path / "in").write_bytes(new)
+    wire.settle()
+    assert (tmp_path / "out").read_bytes() == random_bytes(60_000)
+
+
+def test_a_file_too_large_to_copy_is_refused_if_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(outgoing, "SNAPSHOT_BYTES", 1000)
+    (tmp_path / "in").write_bytes(random_bytes(60_000))
+    wire = Wire(end(1, tmp_path / "in"), end(2, "", tmp_path / "out"))
+    wire.run(40)
+    os.truncate(tmp_path / "in", 40_000)
+    with pytest.raises(UserError, match="in changed while it was being read"):
+        wire.settle()
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_pipe_never_blocks_and_arrives_whole_after_a_restart_of_the_receiver(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    wire, content = Wire(end(1, tmp_path / "pipe"), end(2, "", tmp_path / "out")), random_bytes(40_000)
+    wire.run(20)
+    assert wire.ends[0].starved and not wire.ends[1].settled
+    with (tmp_path / "pipe").open("wb", buffering=0) as pipe:
+        pipe.write(content[:30_000])
+        wire.run(100)
+        assert wire.ends[1].received_bytes == 30_000
+        wire.ends[1].close()
+        wire.ends[1] = end(3, "", tmp_path / "out")
+        pipe.write(content[30_000:])
+    wire.settle()
+    assert (tmp_path / "out").read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("second", "overwrite", "files"),
+    [
+        (b"first", False, {"out": b"first"}),
+        (b"second", False, {"out": b"first", "out.1": b"second"}),
+        (b"second", True, {"out": b"second"}),
+    ],
+)
+def test_a_second_run_of_the_sender_replaces_no_file_unasked(tmp_path, second, overwrite, files):
+    (tmp_path / "in").write_bytes(b"first")
+    wire = Wire(end(1, tmp_path / "in"), end(2, "", tmp_path / "out", overwrite))
+    wire.settle()
+    (tmp_path / "in").write_bytes(second)
+    wire.ends[0] = end(3, tmp_path / "in")
+    with pytest.raises(UserError, match="is not replaced") if len(files) == 2 else nullcontext():
+        wire.settle()
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files | {"in": second}

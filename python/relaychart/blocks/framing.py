@@ -45,10 +45,11 @@ class Framer:
         parts, self._parts, self._missing = self._parts, [], 0
         return [Frame(np.concatenate(parts), self._label)] if parts else []
 
-    def timed_bursts(self, block: Block, samples: np.ndarray) -> list[Frame]:
-        """The whole bursts, each labelled with its tx_time, that end in the chunk that `block` is processing.
+    def timed_bursts(self, block: Block, samples: np.ndarray) -> list[tuple[int, Frame]]:
+        """The whole bursts that end in the chunk that `block` is processing, each labelled with its tx_time.
 
-        As a USRP with a length tag does, this drops the samples outside them.
+        Each comes with the index at which it began, or 0 if that was in an earlier chunk. As a USRP with a
+        length tag does, this drops the samples outside them.
         """
         times, lengths = dict(block.tags(keys.TX_TIME)), dict(block.tags(keys.BURST_LENGTH))
         if times.keys() != lengths.keys():
@@ -57,5 +58,5 @@ class Framer:
         for first, last in pairwise(sorted({0, *lengths, len(samples)})):
             if first in lengths:
                 self.begin(pmt.to_long(lengths[first]), from_time_tag(times[first]))
-            whole += self.push(samples[first:last])
+            whole += [(first, burst) for burst in self.push(samples[first:last])]
         return whole

@@ -1,6 +1,7 @@
 """The radio side that the relay and end node blocks share: UHD's tags and messages around a `Station`."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pmt
@@ -10,16 +11,9 @@ from relaychart.blocks.base import Block
 from relaychart.blocks.messages import BadMessage, Pmt, field, from_time_tag, to_time_tag
 from relaychart.errors import UserError
 from relaychart.link.station import CYCLE_SAMPLES, Report, Station
-from relaychart.sim.air_radio import DeviceTime
+from relaychart.sim.air import STEP
 
 _TOTALS = ("frames", "bad_frames", "late", "underflows", "overflows")
-
-
-def split_at_times(block: Block, samples: np.ndarray) -> list[tuple[np.ndarray, DeviceTime | None]]:
-    """The chunk that `block` is processing, cut at its rx_time tags, with each part's time if it has one."""
-    times: dict[int, DeviceTime | None] = {0: None}
-    times |= {index: from_time_tag(value) for index, value in block.tags(keys.RX_TIME)}
-    return list(zip(np.split(samples, list(times)[1:]), times.values(), strict=True))
 
 
 class StationBlock(Block):
@@ -31,6 +25,8 @@ class StationBlock(Block):
         self.set_min_output_buffer(0, station.lead + 4 * CYCLE_SAMPLES)
         self.station = station
         self._state = "starting"
+        # The simulated radio drops these zeros. They push a burst through any filter on its way there.
+        self._silent_step = np.zeros(round(STEP * station.sample_rate), np.complex64)
         station.listeners.append(self._publish_status)
         self.listen("async_msgs", self._count_events)
         self.offer("status")
@@ -42,15 +38,17 @@ class StationBlock(Block):
                     f"the radio runs at {pmt.to_double(rate):g} samples a second, "
                     f"and the profile's symbol rate needs {self.station.sample_rate:g}"
                 )
-        for part, time in split_at_times(self, samples):
-            for burst in self.station.feed(part, time):
+        times = {index: from_time_tag(value) for index, value in self.tags(keys.RX_TIME)}
+        steps = {index + 1: step for index, step in self.tags(keys.AIR_STEP)}
+        for first, last in pairwise(sorted({0, *times, *steps, len(samples)})):
+            for burst in self.station.feed(samples[first:last], times.get(first)):
                 tags = [
                     (0, keys.TX_TIME, to_time_tag(burst.time)),
                     (0, keys.BURST_LENGTH, len(burst.samples)),
                 ]
                 self.emit(burst.samples, tags=tags)
-        for _, step in self.tags(keys.AIR_STEP):
-            self.emit(np.zeros(1, np.complex64), tags=[(0, keys.AIR_STEP, step)])
+            if last in steps:
+                self.emit(self._silent_step, tags=[(0, keys.AIR_STEP, steps[last])])
 
     def totals(self) -> dict[str, int]:
         """The running counts that go into each `status` message."""

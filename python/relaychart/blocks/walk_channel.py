@@ -50,8 +50,11 @@ class walk_channel(Block):
         self._first: int | None = None  # the first burst's start, in samples of the radio's clock
         self._framer = Framer()
 
+    def on_gap(self) -> None:
+        self._framer.cut()
+
     def process(self, samples: np.ndarray) -> None:
-        for burst, sent_at in self._framer.timed_bursts(self, samples):
+        for _, (burst, sent_at) in self._framer.timed_bursts(self, samples):
             start, _ = from_device_time(sent_at, self._sample_rate)
             self._first = start if self._first is None else self._first
             step = round((start - self._first) / self._sample_rate * self.walk.rate)

@@ -39,7 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     files.add_argument("--out", metavar="DIR", help="B's file arrives as DIR/at_a.bin, A's as DIR/at_b.bin")
     files.add_argument("--overwrite", action="store_true", help="replace outputs that already exist")
     files.add_argument(
-        "--timeout", type=positive, help="give up after this many seconds with no progress (10; uhd: 120)"
+        "--timeout",
+        type=positive,
+        help="give up after this many seconds with no progress (10; uhd: 120; more at low symbol rates)",
     )
 
     tools = parser.add_argument_group("instruments")

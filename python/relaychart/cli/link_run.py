@@ -17,18 +17,19 @@ from relaychart.blocks.station import StationBlock
 from relaychart.cli.link import HARDWARE, SHARED, SIMULATION
 from relaychart.cli.link_summary import format_summary, summarise
 from relaychart.errors import UserError
-from relaychart.files.outputs import claim
-from relaychart.files.recording import claim_recording
+from relaychart.files.outputs import StrPath, claim
+from relaychart.files.recording import claim_recording, recording_paths
 from relaychart.flowgraphs.link import LinkGraph
-from relaychart.link.diagnosis import Watchdog
-from relaychart.link.layout import NODES
+from relaychart.link.diagnosis import Watchdog, starting_seconds
+from relaychart.link.layout import NODES, SOURCES
 from relaychart.link.profile import Profile, load_profile
-from relaychart.link.reports import CsvLog, Probe, Tally
+from relaychart.link.reports import CsvLog, Probe, RunTally
 from relaychart.link.simulation import node_seed
 from relaychart.link.waveform import SPS
 from relaychart.radio import simulated_air
 from relaychart.radio.recorded import recording_source
 
+# Each of these grows where the symbol rate is low or the lead long: see `_at_least`.
 _INSTRUMENT_SECONDS = 5.0
 _TIMEOUT_SECONDS = {"sim": 10.0, "uhd": 120.0}
 # A node that has everything stays on the air this long, so that the other one learns as much.
@@ -55,6 +56,29 @@ def run_link(args: argparse.Namespace) -> None:
             print("\n\n".join(map(format_summary, summaries)))
 
 
+def _check_distinct_paths(args: argparse.Namespace) -> None:
+    """Not even --overwrite lets one output replace an input, or another output."""
+    if (
+        args.send_a
+        and args.send_b
+        and Path(args.send_a).is_fifo()
+        and Path(args.send_a).samefile(args.send_b)
+    ):
+        raise UserError(f"both nodes can't send {args.send_a}: each would get only a part of the pipe")
+    inputs = [args.send_a, args.send_b, args.profile, *(recording_paths(args.replay) if args.replay else ())]
+    outputs = [args.csv, args.model, *(recording_paths(args.record) if args.record else ())]
+    outputs += [_received_path(args, name) for name in SOURCES]
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if Path(path).resolve() in taken:
+            raise UserError(f"{path} is named twice, and would be written over: choose another name")
+        taken.add(Path(path).resolve())
+
+
+def _received_path(args: argparse.Namespace, node: str) -> StrPath:
+    return Path(args.out, f"at_{node}.bin") if args.out else ""
+
+
 class _Run:
     def __init__(self, args: argparse.Namespace, profile: Profile, demapper: str) -> None:
         self._args, self._demapper = args, demapper
@@ -70,6 +94,7 @@ class _Run:
         # Everything that can be refused is, before a radio opens.
         if args.out:
             Path(args.out).mkdir(parents=True, exist_ok=True)
+        _check_distinct_paths(args)
         if args.csv:
             claim(args.csv, self._existing)
         if args.record:
@@ -79,14 +104,16 @@ class _Run:
         if args.record:
             self._graph.record(self._watched, args.record, self._existing)
 
-        self._tallies = {name: Tally() for name in nodes}
+        self._tallies = {name: RunTally() for name in nodes}
         for name, node in nodes.items():
             node.station.listeners.append(self._tallies[name])
         self._ends = [node for node in nodes.values() if isinstance(node, end_node) and args.out]
-        timeout = args.timeout or _TIMEOUT_SECONDS[args.radio]
+        timeout = args.timeout or self._at_least(_TIMEOUT_SECONDS[args.radio], starts=8)
         relay = nodes["relay"].station if air else None
         self._watchdogs = [Watchdog(end.station, end.transfer, timeout, relay) for end in self._ends]
-        self._limit = args.seconds or (_INSTRUMENT_SECONDS if air and not self._ends else math.inf)
+        instrument_seconds = self._at_least(_INSTRUMENT_SECONDS, starts=4)
+        self._limit = args.seconds or (instrument_seconds if air and not self._ends else math.inf)
+        self._linger = 0 if air else self._at_least(_LINGER_SECONDS, starts=2)
         self._settled_at = math.inf
         self._wall_seconds = 0.0
 
@@ -94,7 +121,8 @@ class _Run:
         args, station = self._args, self._graph.nodes[self._watched].station
         with ExitStack() as stack:
             if args.csv:
-                station.listeners.append(CsvLog(stack.enter_context(Path(args.csv).open("w", newline=""))))
+                log = stack.enter_context(Path(args.csv).open("w" if args.overwrite else "x", newline=""))
+                station.listeners.append(CsvLog(log))
             if args.probe:
                 out = sys.stderr if args.json else sys.stdout
                 station.listeners.append(Probe(lambda line: print(line, file=out, flush=True)))
@@ -104,6 +132,8 @@ class _Run:
                 self._graph.run_until(self._done, lambda: self._show(bar))
             finally:
                 self._wall_seconds = time.monotonic() - began
+        if args.model and not Path(args.model).exists():
+            print(f"{args.model} was not saved: no frame came to learn from", file=sys.stderr)
         if not all(end.transfer.settled for end in self._ends):
             raise UserError(f"the exchange was not complete after --seconds {self._limit:g}")
 
@@ -122,17 +152,23 @@ class _Run:
         if name == "relay":
             existing = "resume" if args.resume else self._existing
             return relay_node(profile, self._demapper, args.model or "", existing, test_seed, seed)
-        receive_path = Path(args.out, f"at_{name}.bin") if args.out else ""
-        send_path = getattr(args, f"send_{name}") or ""
+        send_path, receive_path = getattr(args, f"send_{name}") or "", _received_path(args, name)
         return end_node(name, profile, send_path, receive_path, args.overwrite, test_seed, seed)
 
+    def _at_least(self, seconds: float, starts: int) -> float:
+        """`seconds`, or as long as it takes to start the link so many times."""
+        return max(seconds, math.ceil(starts * starting_seconds(self._graph.nodes[self._watched].station)))
+
     def _done(self, seconds: float) -> bool:
-        for watchdog in self._watchdogs:
+        # A dry pipe stalls both ends, and the one that holds it knows why.
+        starved = [watchdog for watchdog in self._watchdogs if watchdog.transfer.starved]
+        if self._graph.air:  # A pipe fills by the wall clock, so the air doesn't race on without it.
+            self._graph.air.real_time = bool(starved)
+        for watchdog in starved or self._watchdogs:
             watchdog.check(seconds)
         settled = bool(self._ends) and all(end.transfer.settled for end in self._ends)
         self._settled_at = min(self._settled_at, seconds) if settled else math.inf
-        linger = 0 if self._graph.air else _LINGER_SECONDS
-        return seconds >= min(self._limit, self._settled_at + linger)
+        return seconds >= min(self._limit, self._settled_at + self._linger)
 
     def _progress_bar(self) -> tqdm:
         shared = {
@@ -151,5 +187,5 @@ class _Run:
         totals = self._graph.nodes[self._watched].totals()
         shown = ("frames", "bad_frames", "late", "underflows", "overflows", "received_bytes")
         bar.set_postfix({key: totals[key] for key in shown if totals.get(key)}, refresh=False)
-        slots = self._tallies[self._watched].counts["seconds"]
+        slots = self._tallies[self._watched].slots
         bar.update((sum(end.transfer.sent_bytes for end in self._ends) if self._ends else slots) - bar.n)

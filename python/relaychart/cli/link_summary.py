@@ -6,13 +6,15 @@ from typing import Any
 from relaychart.blocks.end_node import end_node
 from relaychart.flowgraphs.link import LinkGraph
 from relaychart.link.arq import SEGMENT_BYTES
-from relaychart.link.reports import Tally
+from relaychart.link.reports import RunTally
 from relaychart.link.station import CYCLE_SAMPLES
 
 _COUNTS = ("frames", "bad_frames", "missed_beacons", "retransmissions", "late", "underflows", "overflows")
 
 
-def summarise(graph: LinkGraph, tallies: dict[str, Tally], files: bool, settled_at: float) -> dict[str, Any]:
+def summarise(
+    graph: LinkGraph, tallies: dict[str, RunTally], files: bool, settled_at: float
+) -> dict[str, Any]:
     """`settled_at` is when both files were known to have arrived; infinite if they never were."""
     station = next(iter(graph.nodes.values())).station
     seconds = graph.air.air.time if graph.air else station.seconds
@@ -63,6 +65,6 @@ def format_summary(summary: dict[str, Any]) -> str:
     if summary.get("complete"):
         lines.append(
             f"goodput {summary['goodput_bps'] / 1e3:.1f} kbit/s for {summary['bytes']} bytes: "
-            f"{summary['gain_over_four_slots']:.2f} times lossless four-slot forwarding"
+            f"{summary['gain_over_four_slots']:.2f} times the calculated rate of four-slot forwarding"
         )
     return "\n".join(lines + [f"received {path}" for path in summary.get("saved", [])])

@@ -3,9 +3,20 @@
 from collections import Counter
 
 from relaychart.errors import UserError
+from relaychart.link.acquisition import MAX_OFFSET
 from relaychart.link.end_station import EndStation
 from relaychart.link.station import Station
 from relaychart.link.transfer import Transfer
+
+# To find the beacon, range, and get a frame across and acknowledged, if no burst is lost.
+_STARTING_CYCLES = 12
+_FIRST_BEACON_CYCLES = 8  # by then, a node near a relay has heard more beacons than silence
+_STARTING_LEADS = 6  # each of those three steps waits for an end node's radio and for the relay's
+
+
+def starting_seconds(station: Station) -> float:
+    """The longest that a good link takes to show any progress."""
+    return _STARTING_CYCLES * station.cycle_seconds + _STARTING_LEADS * station.profile.lead
 
 
 class Watchdog:
@@ -18,23 +29,35 @@ class Watchdog:
         self, station: EndStation, transfer: Transfer, timeout: float, relay: Station | None = None
     ) -> None:
         self._relay_counts = relay.counts if relay else Counter()
-        self._station, self._transfer, self._timeout = station, transfer, timeout
+        self._station, self.transfer, self._timeout = station, transfer, timeout
         self._progress: int | None = None
 
     def check(self, now: float) -> None:
         station = self._station
-        if self._transfer.progress != self._progress or self._transfer.settled:
-            self._progress, self._since = self._transfer.progress, now
+        if self.transfer.progress != self._progress or self.transfer.settled:
+            self._progress, self._since = self.transfer.progress, now
             self._counts, self._seconds = Counter(dict(station.counts)), station.seconds
         elif now - self._since > self._timeout:
-            cause = likely_cause(station, Counter(dict(station.counts)) - self._counts)
-            if self._relay_counts["late"] > self._relay_counts["sent"] / 2:
-                cause = f"the relay's bursts reach its radio late; raise lead from {station.profile.lead:g} s"
-            elif self._relay_counts["clipped"] > self._relay_counts["slots"] / 2:
-                cause = "the relay's receiver is clipping; lower its rx_gain or add attenuation"
-            if station.seconds == self._seconds:
-                cause = "its radio delivers no samples; check the cable to the host and UHD's messages"
-            raise UserError(f"node {station.source} got nothing through for {self._timeout:g} s: {cause}")
+            raise UserError(
+                f"node {station.source} got nothing through for {self._timeout:g} s: {self._cause()}"
+            )
+
+    def _cause(self) -> str:
+        station, relay_counts = self._station, self._relay_counts
+        counts = Counter(dict(station.counts)) - self._counts
+        if station.seconds == self._seconds:
+            return "its radio delivers no samples; check the cable to the host and UHD's messages"
+        if relay_counts["clipped"] > relay_counts["slots"] / 2:
+            return "the relay's receiver is clipping; lower its rx_gain or add attenuation"
+        if relay_counts["late"] > relay_counts["sent"] / 2:
+            return f"the relay's bursts reach its radio late; raise lead from {station.profile.lead:g} s"
+        has_listened = self._timeout > _FIRST_BEACON_CYCLES * station.cycle_seconds
+        hears_nothing = has_listened and counts["beacons"] <= counts["searches"]
+        if self._timeout < (needed := starting_seconds(station)) and not hears_nothing:
+            return f"a good link may need {needed:.1f} s at this symbol rate; raise the timeout"
+        if self.transfer.starved and counts["frames"] > counts["bad_frames"]:
+            return f"{self.transfer.send_path} gives no more data, and its writer hasn't closed it"
+        return likely_cause(station, counts)
 
 
 def likely_cause(station: EndStation, counts: Counter[str]) -> str:
@@ -49,7 +72,8 @@ def likely_cause(station: EndStation, counts: Counter[str]) -> str:
     if beacons <= counts["searches"]:
         return (
             "it doesn't hear the relay; check that the relay runs with the same frequency and symbol rate, "
-            "that its bursts aren't late, and the gains and cables"
+            "that its bursts aren't late, the gains and cables, and that the two carriers are within "
+            f"{MAX_OFFSET * station.profile.symbol_rate:.0f} Hz, which is the limit at this symbol rate"
         )
     if counts["late"] > sent / 2:
         return f"its bursts reach the radio late; raise lead from {station.profile.lead:g} s"
@@ -57,6 +81,6 @@ def likely_cause(station: EndStation, counts: Counter[str]) -> str:
         return "it hears the relay, but the relay doesn't hear it; check its tx_gain, antenna and cable"
     if counts["heard_other"] < beacons / 4:
         return f"the relay doesn't hear node {station.other}; check that it runs, its tx_gain and its cable"
-    if counts["frames"] < beacons / 4:
+    if counts["frames"] - counts["bad_frames"] < beacons / 4:
         return "both nodes are heard, but their frames fail; the SNR is too low, or a receiver clips"
-    return f"node {station.other}'s frames arrive but acknowledge nothing; is it in test mode?"
+    return f"node {station.other}'s frames carry nothing new; is it in test mode, or waiting for a pipe?"

@@ -99,6 +99,7 @@ class EndStation(Station):
         else:
             self._missed += 1
             self.count(missed_beacons=1)
+            self._count_frame(self._cycle - self._beacon.lag, forwarded=False, good=False)
             if self._missed > _COAST:
                 return self.restart()
         self._send(self._cycle + self._ahead)
@@ -126,18 +127,24 @@ class EndStation(Station):
         self.count(heard_self=self.source in beacon.delay, heard_other=self.other in beacon.delay)
 
         state = "linked" if beacon.go and self._clock.ranged else "ranging"
-        if beacon.forwards and self.other in beacon.delay:
+        forwarded = beacon.forwards and self.other in beacon.delay
+        if forwarded:
             frame = self._receiver.frame(window.samples, arrival, self._clock.rate)
             if self.source in beacon.delay and sent and sent.frame:
                 frame = frames.xor(frame, sent.frame)
             body = frames.unseal(self.other, cycle, frame)
-            self.count(frames=body is not None, bad_frames=body is None)
             state = "bad" if body is None else "good"
             if body is not None:
                 self.traffic.receive(body)
+        self._count_frame(cycle, forwarded, good=state == "good")
         report |= {"cycle": beacon.cycle, "state": state, "clipped": window.clipped}
         report |= {f"snr_db_{source}": float(snr) for source, snr in beacon.snr_db.items()}
         self.tell(report | {"heard": "".join(beacon.delay)})
+
+    def _count_frame(self, cycle: int, forwarded: bool, good: bool) -> None:
+        """Both ends send frames in the same slots, so one is due for each of ours, wherever it got lost."""
+        due = forwarded or (cycle in self._sent and self._sent[cycle].frame is not None)
+        self.count(frames=due, bad_frames=due and not good)
 
     def _send(self, cycle: int) -> None:
         assert self._clock

@@ -77,7 +77,7 @@ class RelayStation(Station):
         state = (
             "silent" if not slot.arrivals else "ranging" if slot.ranging else "good" if slot.frame else "bad"
         )
-        self.count(slots=1, frames=state == "good", bad_frames=state == "bad")
+        self.count(slots=1, frames=state in ("good", "bad"), bad_frames=state == "bad")
         report: Report = {"cycle": cycle, "state": state}
         report |= {"heard": "".join(slot.arrivals), "imbalance_db": self._balance.imbalance_db}
         report["used_network"] = int(slot.used_network)

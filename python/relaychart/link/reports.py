@@ -37,6 +37,23 @@ class Tally:
         return {node: {each: self.mean(f"{each}_{node}") for each in MEASURES} for node in nodes}
 
 
+class RunTally(Tally):
+    """The sums of a whole run. Ranging bursts are neither timed nor backed off, so they are kept apart."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._ranging = Tally()
+        self.slots = 0
+
+    def __call__(self, report: Report) -> None:
+        self.slots += 1
+        (self._ranging if report["state"] == "ranging" else super().__call__)(report)
+
+    def heard(self) -> dict[str, dict[str, float]]:
+        """Ranging bursts count only for a node of which nothing else was heard."""
+        return self._ranging.heard() | super().heard()
+
+
 class Probe:
     """Every `interval` seconds of air time, writes a line for each node heard since the last."""
 

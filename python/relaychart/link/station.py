@@ -68,6 +68,10 @@ class Station(ABC):
         """Air time since the first sample."""
         return self._elapsed / self.sample_rate
 
+    @property
+    def cycle_seconds(self) -> float:
+        return CYCLE_SAMPLES / self.sample_rate
+
     def feed(self, samples: np.ndarray, time: DeviceTime | None = None) -> list[Burst]:
         """Take the next samples, with the radio's time of the first if it gave one (an rx_time tag)."""
         if time is not None or not self._started:

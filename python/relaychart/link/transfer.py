@@ -4,20 +4,20 @@ import hashlib
 import os
 import struct
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from relaychart.errors import UserError
-from relaychart.files.outputs import StrPath, atomic_write, claim
+from relaychart.files.outgoing import OutgoingFile
+from relaychart.files.outputs import Output, StrPath, atomic_write
 from relaychart.link.arq import Arq
 
 MAX_PDU_BYTES = 1 << 20
 MAX_QUEUED_BYTES = 1 << 26  # over two hours of air time at 250 kBd
 _PDU_OVERHEAD = 64  # what a queued PDU costs beyond its bytes
-_CHUNK_BYTES = 1 << 14
 _RECORD = struct.Struct("<BI")  # kind, length
 # A stream opens with OFFER or NO_FILE. After an OFFER come the file's CHUNKs, and its SHA-256 in END.
 _NO_FILE, _OFFER, _CHUNK, _END, _PDU = range(5)
@@ -27,7 +27,8 @@ class Transfer:
     """Sends the file at `send_path`, if any, and saves the peer's at `receive_path`.
 
     That name appears only once the file is whole and its SHA-256 is right. With no `receive_path`, the
-    peer's file goes to `on_pdu` in pieces. When either end restarts, both files start again.
+    peer's file goes to `on_pdu` in pieces. When either end restarts, both files start again. One that has
+    been saved is then replaced only with `overwrite`.
     """
 
     def __init__(
@@ -40,8 +41,10 @@ class Transfer:
         if send_path and (Path(send_path).is_dir() or not os.access(send_path, os.R_OK)):
             cause = "it is not a readable file" if Path(send_path).exists() else "there is no such file"
             raise UserError(f"cannot send {send_path}: {cause}")
-        if receive_path:
-            claim(receive_path, "overwrite" if overwrite else "refuse")
+        existing = "overwrite" if overwrite else "refuse"
+        self._output = Output(receive_path, existing, once=True) if receive_path else None
+        self._saved_digest = b""
+        self._outgoing_file: OutgoingFile | None = None
         self.send_path, self.receive_path = send_path, receive_path
         self.on_pdu: Callable[[bytes], None] = lambda pdu: None
         self._rng = rng
@@ -49,17 +52,17 @@ class Transfer:
         self._queued_bytes = 0
         self._unconfirmed: deque[tuple[int, int, bytes]] = deque()  # end in the stream, kind, content
         self._saver: Generator[None, bytes | None, None] | None = None
-        self._file: Generator[tuple[int, bytes], None, None] | None = None
         self.restart()
 
     def close(self) -> None:
-        """Close the files, and drop one that is only partly received."""
-        for generator in (self._saver, self._file):
-            if generator:
-                generator.close()
+        """Drop a file that is only partly received."""
+        if self._saver:
+            self._saver.close()
 
     def restart(self) -> None:
         """Begin a new session, which still owes the PDUs that were never confirmed."""
+        if self.send_path and not (self._outgoing_file and self._outgoing_file.is_stream):
+            self._outgoing_file = OutgoingFile(self.send_path)
         self._arq = Arq(int(self._rng.integers(1, 2**32)), self._read, self._deliver, self._begin_streams)
         self._begin_streams()
 
@@ -73,6 +76,7 @@ class Transfer:
         self.sent_bytes = self.received_bytes = 0  # of files and PDUs; sent ones count once confirmed
         self.sent_all = self.received_all = False  # of the files, or that there is none
         self.saved = False
+        self.starved = False  # whether the pipe that is being sent had nothing more when it was last asked
 
     @property
     def settled(self) -> bool:
@@ -110,20 +114,22 @@ class Transfer:
             self.sent_bytes += len(content) * (kind in (_CHUNK, _PDU))
             self._queued_bytes -= (len(content) + _PDU_OVERHEAD) * (kind == _PDU)
 
-    def _file_records(self) -> Generator[tuple[int, bytes], None, None]:
-        if not self.send_path:
+    def _file_records(self) -> Iterator[tuple[int, bytes] | None]:
+        """Gives None while a pipe has nothing more."""
+        if not self._outgoing_file:
             yield _NO_FILE, b""
             return
-        digest = hashlib.sha256()
-        with Path(self.send_path).open("rb") as file:
-            yield _OFFER, b""
-            while chunk := file.read(_CHUNK_BYTES):
-                digest.update(chunk)
-                yield _CHUNK, chunk
+        yield _OFFER, b""
+        digest, offset = hashlib.sha256(), 0
+        while (chunk := self._outgoing_file.read(offset)) != b"":
+            self.starved = chunk is None
+            digest.update(chunk or b"")
+            offset += len(chunk or b"")
+            yield None if chunk is None else (_CHUNK, chunk)
+        self.starved = False
         yield _END, digest.digest()
 
     def _read(self, size: int) -> bytes:
-        assert self._file
         while len(self._outgoing) < size:
             record = (_PDU, self._pdus.popleft()) if self._pdus else next(self._file, None)
             if record is None:
@@ -149,8 +155,8 @@ class Transfer:
             self._take(kind, content)
 
     def _take(self, kind: int, content: bytes) -> None:
-        if kind == _OFFER and self.receive_path:
-            self._saver = _save(self.receive_path)
+        if kind == _OFFER and self._output:
+            self._saver = _save(self._output)
             next(self._saver)
         elif kind in (_CHUNK, _PDU):
             self.received_bytes += len(content)
@@ -160,10 +166,12 @@ class Transfer:
         elif kind == _END:
             if content != self._digest.digest():
                 raise UserError("the other node's file arrived with a wrong SHA-256, and was not saved")
-            if self._saver:
+            if self._saver and content == self._saved_digest and Path(self.receive_path).exists():
+                self._saver.close()  # the same file again, after a restart
+            elif self._saver:
                 with suppress(StopIteration):
                     self._saver.send(None)
-                self._saver, self.saved = None, True
+            self._saver, self._saved_digest, self.saved = None, content, bool(self._saver)
         self.received_all |= kind in (_NO_FILE, _END)
 
 

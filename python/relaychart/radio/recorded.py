@@ -1,11 +1,13 @@
 """Recording what a radio receives as SigMF, and playing it back with its times and gaps."""
 
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
-from relaychart.blocks.messages import to_time_tag
-from relaychart.blocks.station import split_at_times
+from relaychart.blocks.messages import from_time_tag, to_time_tag
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 from relaychart.files.recording import RecordingWriter, claim_recording, read_recording
@@ -29,8 +31,9 @@ class sample_recorder(Block):
 
     def process(self, samples: np.ndarray) -> None:
         assert self._writer
-        for part, time in split_at_times(self, samples):
-            self._writer.write(part, time)
+        times = {index: from_time_tag(value) for index, value in self.tags(keys.RX_TIME)}
+        for first, last in pairwise(sorted({0, *times, len(samples)})):
+            self._writer.write(samples[first:last], times.get(first))
 
     def on_stop(self) -> None:
         if self._writer:
@@ -49,15 +52,28 @@ class recording_source(Block):
             raise UserError(f"{path} holds {self.recording.description}, not one channel with a sample rate")
         self.sample_rate = self.recording.description.rate
 
+    def on_start(self) -> None:
+        self._follows_gap = True
+
+    def on_gap(self) -> None:
+        self._follows_gap = True
+
     def generate(self, wanted: int) -> bool:
         start, captures = self.emitted, self.recording.times
         samples = self.recording.samples[start : start + wanted, 0]
-        first, last = np.searchsorted(captures["start"], [start, start + len(samples)])
-        tags = [
+        first, last = np.searchsorted(captures["start"], [start + 1, start + len(samples)])
+        tags: list[tuple[int, str, Any]] = [
             (at - start, keys.RX_TIME, to_time_tag((seconds, fraction)))
             for at, seconds, fraction in captures[first:last].tolist()
         ]
-        self.emit(samples, tags=tags if start else [*tags, (0, keys.RX_RATE, float(self.sample_rate))])
+        if first and (self._follows_gap or captures["start"][first - 1] == start):
+            at, seconds, fraction = captures[first - 1].tolist()
+            whole, fraction = divmod(fraction + (start - at) / self.sample_rate, 1)
+            tags.append((0, keys.RX_TIME, to_time_tag((seconds + int(whole), fraction))))
+        if self._follows_gap:
+            tags.append((0, keys.RX_RATE, float(self.sample_rate)))
+        self._follows_gap = False
+        self.emit(samples, tags=tags)
         return self.emitted < len(self.recording.samples)
 
 

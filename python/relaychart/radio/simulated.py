@@ -3,11 +3,16 @@
 GNU Radio refuses a loop of streams, so each radio is a source and a sink that share a `simulated_air`. The
 source tags the last sample of each step. A node hands that tag on, after any bursts that the step gave rise
 to, and the air takes its next step once every sink has it. The machine's load then can't change a result.
+
+A filter or a resampler on the way keeps the last samples, and so the tag, until more come. Once the air has
+stood still, it therefore stays some steps ahead of the tags. That changes nothing that a node receives:
+a node plans its bursts a cycle ahead, and a burst's lateness is judged by the step that it answers.
 """
 
 import threading
 import time
 import weakref
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -19,13 +24,19 @@ from relaychart.blocks.base import Block
 from relaychart.blocks.framing import Framer
 from relaychart.blocks.messages import Pmt, to_pmt, to_time_tag
 from relaychart.errors import UserError
+from relaychart.link.layout import RANGING_REACH
 from relaychart.link.profile import ProfileLike, load_profile
 from relaychart.link.simulation import make_air
+from relaychart.link.station import CYCLE_SAMPLES
+from relaychart.link.waveform import SPS
 from relaychart.sim.air import STEP, Conditions
 from relaychart.sim.air_radio import Chunk, DeviceTime
 
 _WAIT_SECONDS = 0.05  # a source must return now and then, or its flowgraph couldn't stop
-_FIRST_ANSWER_SECONDS = 60.0
+_HELD_SECONDS = 1.0  # of standing still, after which some block is taken to hold samples back
+_STUCK_SECONDS = 20.0
+# Samples from a node's present to its next burst: a cycle, less the most that an end node sends early.
+_NOTICE = CYCLE_SAMPLES - 2 * RANGING_REACH * SPS
 _CATCH_UP_SECONDS = 0.1  # in real time: a step that ends a slot takes longer than the others
 
 
@@ -33,7 +44,7 @@ class simulated_air:
     """What the simulated radios of one flowgraph share. `sim.air.Conditions` explains the settings.
 
     It runs as fast as the nodes can follow or, with `real_time`, no faster than the wall clock.
-    The flowgraph ends once `until()` is true. That is asked between steps, while every node is idle.
+    The flowgraph ends once `until()` is true. That is asked between steps.
     """
 
     def __init__(
@@ -52,13 +63,14 @@ class simulated_air:
         conditions = Conditions(snr_db, imbalance_db, ppm, host_latency, loss, late, overflows)
         self.air = make_air(load_profile(profile), conditions, seed)
         self.until: Callable[[], bool] = lambda: False
-        self._pace = STEP if real_time else 0.0
+        self.real_time = real_time
         self._next_step_at = 0.0
         self._changed = threading.Condition()
         self._running: dict[tuple[str, str], bool] = {}  # by node and "source" or "sink"
         self._chunks: dict[str, Chunk] = {}  # rendered, and not yet taken by their source
-        self._awaited: set[str] = set()  # sinks that have yet to get this step's tag
-        self._answered: set[str] = set()
+        self._unanswered: dict[str, deque[int]] = {}  # by sink: the steps whose tags it has yet to get
+        self._ahead = 0  # how many of those there may be when the air moves on
+        self._still_seconds = 0.0
         self._ended = False
 
     def set_snr_db(self, snr_db: float) -> None:
@@ -75,62 +87,78 @@ class simulated_air:
         if (node, side) in self._running:
             raise UserError(f"the simulated air already has a radio {side} for node {node!r}")
         self._running[node, side] = False
+        if side == "sink":
+            self._unanswered[node] = deque()
 
     def set_running(self, node: str, side: str, running: bool) -> None:
         with self._changed:
             self._running[node, side] = running
             self._ended = not running
-            self._started_at = time.monotonic()
-            if running:
-                self._chunks.pop(node, None)
-                self._awaited.discard(node)
-                self.air.radios[node].overflow(0)  # for a new rx_time, as from a USRP that starts
             self._changed.notify_all()
 
-    def next_chunk(self, node: str) -> Chunk | None:
-        """Raises EOFError at the end, and returns None if the others are still busy after a short wait."""
+    def forget_in_transit(self, node: str) -> None:
+        """The flowgraph's buffers are empty, so no earlier step's tag will come."""
+        with self._changed:
+            self._chunks.pop(node, None)
+            self._unanswered.get(node, deque()).clear()
+            self._still_seconds = 0.0
+            self.air.radios[node].overflow(0)  # for a new rx_time, as from a USRP that starts
+
+    def next_chunk(self, node: str) -> tuple[int, Chunk] | None:
+        """The step's number and samples, or None if the others are busy. Raises EOFError at the end."""
         with self._changed:
             while node not in self._chunks:
                 if self._ended:
                     raise EOFError
-                if all(self._running.values()) and not self._chunks and not self._awaited:
+                if all(self._running.values()) and not self._chunks and not self._awaited():
                     self._step()
                 elif not self._changed.wait(_WAIT_SECONDS):
-                    self._check_wiring()
+                    self._stand_still()
                     return None
-            return self._chunks.pop(node)
+            return self.air.steps, self._chunks.pop(node)
 
     def transmit(self, node: str, time: DeviceTime, samples: np.ndarray) -> str:
         with self._changed:
-            return self.air.transmit(node, time, samples)
+            return self.air.transmit(node, time, samples, next(iter(self._unanswered[node]), None))
 
-    def step_done(self, node: str) -> None:
+    def step_done(self, node: str, step: int) -> None:
         with self._changed:
-            self._awaited.discard(node)
-            self._answered.add(node)
-            if not self._awaited:
+            unanswered = self._unanswered[node]
+            while unanswered and unanswered[0] <= step:
+                unanswered.popleft()
+            if not self._awaited():
                 self._changed.notify()
+
+    def _awaited(self) -> list[str]:
+        return [node for node, steps in self._unanswered.items() if len(steps) > self._ahead]
 
     def _step(self) -> None:
         now = time.monotonic()
-        if now < self._next_step_at:
-            time.sleep(self._next_step_at - now)
-        self._next_step_at = max(self._next_step_at + self._pace, now - _CATCH_UP_SECONDS)
+        if self.real_time:
+            time.sleep(max(self._next_step_at - now, 0))
+            self._next_step_at = max(self._next_step_at + STEP, now - _CATCH_UP_SECONDS)
+        self._still_seconds = 0.0
         self._ended = self.until()
         if not self._ended:
             received = self.air.advance()
             self._chunks = {
                 node: each for node, each in received.items() if (node, "source") in self._running
             }
-            self._awaited = {node for node in self._chunks if (node, "sink") in self._running}
+            for node in self._chunks.keys() & self._unanswered.keys():
+                self._unanswered[node].append(self.air.steps)
         self._changed.notify_all()
 
-    def _check_wiring(self) -> None:
-        silent = self._awaited - self._answered
-        if silent and time.monotonic() - self._started_at > _FIRST_ANSWER_SECONDS:
+    def _stand_still(self) -> None:
+        # Counted in waits, and not by the clock, which runs on while the process is suspended.
+        self._still_seconds += _WAIT_SECONDS / sum(side == "source" for _, side in self._running)
+        step_samples = round(STEP * self.air.sample_rate)
+        if self._still_seconds > _HELD_SECONDS:
+            self._ahead = max(1, _NOTICE // step_samples - 1)
+        if self._still_seconds > _STUCK_SECONDS and (awaited := self._awaited()):
             raise UserError(
-                f"nothing comes back to the radio sink of node {min(silent)!r}: "
-                "connect that node's radio source to a node block, and that block to the same node's sink"
+                f"nothing comes back to the radio sink of node {min(awaited)!r}: connect its radio source to "
+                "a node block, and that block to its sink. Blocks in between must pass tags on, and hold "
+                f"back at most {self._ahead * step_samples:,} samples"
             )
 
 
@@ -157,7 +185,11 @@ class _Side(Block):
         air.attach(node, side)
 
     def on_start(self) -> None:
+        self.on_gap()
         self._air.set_running(self._node, self._side, True)
+
+    def on_gap(self) -> None:
+        self._air.forget_in_transit(self._node)
 
     def on_stop(self) -> None:
         self._air.set_running(self._node, self._side, False)
@@ -172,12 +204,12 @@ class simulated_source(_Side):
 
     def generate(self, wanted: int) -> bool:
         try:
-            chunk = self._air.next_chunk(self._node)
+            received = self._air.next_chunk(self._node)
         except EOFError:
             return False
-        if chunk:
-            air = self._air.air
-            tags: list[tuple[int, str, Pmt]] = [(len(chunk.samples) - 1, keys.AIR_STEP, pmt.PMT_T)]
+        if received:
+            (step, chunk), air = received, self._air.air
+            tags: list[tuple[int, str, Pmt]] = [(len(chunk.samples) - 1, keys.AIR_STEP, step)]
             if chunk.time:
                 tags.append((0, keys.RX_TIME, to_time_tag(chunk.time)))
                 tags += [(0, keys.RX_RATE, float(air.sample_rate)), (0, keys.RX_FREQ, float(air.frequency))]
@@ -192,18 +224,23 @@ class simulated_sink(_Side):
         super().__init__(air, node, "sink")
         self.offer("async_msgs")
 
-    def on_start(self) -> None:
+    def on_gap(self) -> None:
         self._framer = Framer()
-        super().on_start()
+        super().on_gap()
 
     def process(self, samples: np.ndarray) -> None:
-        for burst, (whole, fraction) in self._framer.timed_bursts(self, samples):
-            event = self._air.transmit(self._node, (whole, fraction), burst)
-            details = {
-                "event_code": pmt.list1(pmt.intern(event)),
-                "time_spec": pmt.cons(pmt.from_long(whole), pmt.from_double(fraction)),
-                "channel": pmt.from_uint64(0),
-            }
-            self.publish("async_msgs", pmt.cons(pmt.intern("uhd_async_msg"), to_pmt(details)))
-        if self.tags(keys.AIR_STEP):
-            self._air.step_done(self._node)
+        steps = deque(self.tags(keys.AIR_STEP))
+        for first, (burst, due) in self._framer.timed_bursts(self, samples):
+            while steps and steps[0][0] < first:
+                self._air.step_done(self._node, pmt.to_long(steps.popleft()[1]))
+            self._report(self._air.transmit(self._node, due, burst), due)
+        for _, step in steps:
+            self._air.step_done(self._node, pmt.to_long(step))
+
+    def _report(self, event: str, time: DeviceTime) -> None:
+        details = {
+            "event_code": pmt.list1(pmt.intern(event)),
+            "time_spec": pmt.cons(pmt.from_long(time[0]), pmt.from_double(time[1])),
+            "channel": pmt.from_uint64(0),
+        }
+        self.publish("async_msgs", pmt.cons(pmt.intern("uhd_async_msg"), to_pmt(details)))

@@ -71,34 +71,41 @@ class Air:
             pair: (delays[frozenset(pair)], np.exp(2j * np.pi * rng.random()))
             for pair in permutations(RADIOS, 2)
         }
-        self._accepted: dict[str, list[tuple[int, np.ndarray]]] = {name: [] for name in RADIOS}
+        self._burst_seed = int(rng.integers(2**63))
+        self._accepted: dict[str, list[tuple[int, np.ndarray, np.random.Generator]]] = {n: [] for n in RADIOS}
 
     @property
     def time(self) -> float:
         """Seconds since the start."""
         return self.steps * STEP
 
-    def transmit(self, name: str, time: DeviceTime, samples: np.ndarray) -> str:
-        """Hand a radio a timed burst. Returns UHD's event: "burst_ack", "time_error" or "underflow"."""
+    def transmit(self, name: str, time: DeviceTime, samples: np.ndarray, step: int | None = None) -> str:
+        """Hand a radio a timed burst. Returns UHD's event: "burst_ack", "time_error" or "underflow".
+
+        The burst is the host's answer to the samples of `step`, by default the latest.
+        """
         radio = self.radios[name]
         start = radio.position_of(time)
-        earliest = max(radio.position_at(self.time + self.conditions.host_latency), radio.busy_until)
-        late, underflow, share_sent = radio.rng.random(3)
+        handed_over = (self.steps if step is None else step) * STEP + self.conditions.host_latency
+        earliest = max(radio.position_at(max(handed_over, self.time)), radio.busy_until)
+        # Each burst has its own generator, so that its fate doesn't depend on when a thread brought it.
+        rng = np.random.default_rng([self._burst_seed, RADIOS.index(name), abs(start)])
+        late, underflow, share_sent = rng.random(3)
         if start < earliest or late < self.conditions.late:
             return "time_error"
         event = "burst_ack"
         if underflow < self.conditions.underflow:
             event, samples = "underflow", samples[: 1 + int(share_sent * len(samples))]
         radio.busy_until = start + len(samples)
-        self._accepted[name].append((start, clip(samples + np.complex64(radio.flaws.lo_leakage))))
+        self._accepted[name].append((start, clip(samples + np.complex64(radio.flaws.lo_leakage)), rng))
         return event
 
     def advance(self) -> dict[str, Chunk]:
         """Move on by STEP, and return what each radio that is on received."""
         # Bursts wait until here so that the order in which threads handed them over can't matter.
         for name, bursts in self._accepted.items():
-            for start, samples in bursts:
-                self._radiate(name, start, samples)
+            for burst in bursts:
+                self._radiate(name, *burst)
             bursts.clear()
         self.steps += 1
         noise = self._oversampling * 10 ** ((self.conditions.level_db - max(self.conditions.snr_db, 0)) / 10)
@@ -110,12 +117,12 @@ class Air:
                 chunks[name] = chunk
         return chunks
 
-    def _radiate(self, sender: str, start: int, samples: np.ndarray) -> None:
+    def _radiate(self, sender: str, start: int, samples: np.ndarray, rng: np.random.Generator) -> None:
         conditions, source = self.conditions, self.radios[sender]
         leaves = start + source.flaws.tx_latency
         source.sending.append((round(leaves + source.flaws.rx_latency), samples))
         for receiver, radio in self.radios.items():
-            if receiver == sender or self._rng.random() < conditions.loss:
+            if receiver == sender or rng.random() < conditions.loss:
                 continue
             delay, echo_phase = self._paths[sender, receiver]
             arrives = radio.position_at(source.air_time_at(leaves) + delay) + radio.flaws.rx_latency
@@ -123,7 +130,7 @@ class Air:
             echo = 10 ** (conditions.echo_db / 20) * echo_phase
             first, burst = resample(samples, arrives, stretch, echo, conditions.echo_delay * self.sample_rate)
             offset = self.carrier_offset(sender, receiver) / self.sample_rate
-            burst *= carrier(len(burst), offset, 2 * conditions.linewidth / self.sample_rate, self._rng)
+            burst *= carrier(len(burst), offset, 2 * conditions.linewidth / self.sample_rate, rng)
             burst *= np.float32(10 ** (self._level_db(sender, receiver) / 20) / self._amplitude)
             radio.arriving.append((first, burst))
 
