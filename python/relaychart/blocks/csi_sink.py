@@ -168,7 +168,7 @@ class csi_sink(Block):
         learner = self._learner
         learner.add(csi, t, segment)
         self._warn([learner.mismatch] if learner.mismatch else [])
-        charted = learner.rows - learner.unusable_rows - learner.fresh_rows
+        charted = learner.charted_rows
         doubled = charted <= learner.fresh_rows and charted < EARLY_ROWS and not self._drops
         enough = learner.fresh_rows >= (MIN_FRESH_ROWS if charted else FIRST_ROWS)
         if enough and (doubled or time.monotonic() >= self._next_update):

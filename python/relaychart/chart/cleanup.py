@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from relaychart.chart.strongest_path import echo_lag
+from relaychart.chart.subcarriers import Order, dead_subcarriers, phase_slope, without_slope
 from relaychart.errors import UserError
 
 MAX_VALUES = 2**16
-JUNK_POWER = 16.0  # A subcarrier this far above the median one holds junk ...
-DEAD_SHARE = 0.25  # ... and is dead if it holds junk, or nothing, in this share of the rows.
 SPIKE_POWER = 1e4  # One value 40 dB above its row's median is an outlier, not a channel.
 SAFE_ENERGY = (1e-24, 1e24)  # Rows outside this range would under- or overflow in float32.
 
@@ -23,32 +23,10 @@ def energy(rows: np.ndarray) -> np.ndarray:
         return (parts[..., None, :] @ parts[..., None])[..., 0, 0]
 
 
-def dead_subcarriers(csi: np.ndarray) -> np.ndarray:
-    """[subcarriers] True where `csi` [n, antennas, subcarriers] often holds junk, zero or NaN."""
-    with np.errstate(all="ignore"):
-        power = np.abs(np.asarray(csi)).astype(float) ** 2
-    power = np.where(np.isfinite(power), power, 0).mean(axis=1)
-    power = power[power.any(axis=1)]
-    if not len(power):
-        return np.zeros(csi.shape[2], bool)
-    typical = np.nanmedian(np.where(power > 0, power, np.nan), axis=1, keepdims=True)
-    return ((power == 0) | (power > JUNK_POWER * typical)).mean(axis=0) > DEAD_SHARE
-
-
 def usable_rows(csi: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
     """[n] True where a row is finite and not all zero, on the subcarriers that `mask` keeps."""
     live = csi if mask is None else csi[:, :, mask]
     return np.isfinite(live).all(axis=(1, 2)) & live.any(axis=(1, 2))
-
-
-def phase_slope(csi: np.ndarray) -> np.ndarray:
-    """[n] radians a subcarrier: -2 pi times the subcarrier spacing times the row's mean delay."""
-    return np.angle((csi[:, :, 1:] * csi[:, :, :-1].conj()).sum(axis=(1, 2)))
-
-
-def without_slope(csi: np.ndarray, slope: np.ndarray) -> np.ndarray:
-    """`csi` [n, antennas, subcarriers] with each row's phase `slope` [n] taken out."""
-    return csi * np.exp(-1j * slope[:, None, None] * np.arange(csi.shape[2])).astype(np.complex64)
 
 
 class Cleaned(NamedTuple):
@@ -64,6 +42,7 @@ class Cleanup:
     mask: np.ndarray  # [subcarriers] True for those in use
     groups: np.ndarray  # [antennas] 0, 1, ...; antennas of one group share phase, gain and timing
     align_timing: bool = False
+    order: Order = Order()  # noqa: RUF009  # along which the timing is aligned
 
     @classmethod
     def for_shape(
@@ -87,10 +66,21 @@ class Cleanup:
         """Drop the dead subcarriers of `csi` (rows in time order), and align timing if it jitters."""
         mask = self.mask.copy()
         mask[self.mask] = ~dead_subcarriers(csi[:, :, self.mask])
-        plain = replace(self, mask=mask if mask.any() else self.mask, align_timing=False)
-        aligned = replace(plain, align_timing=True)
+        plain = Cleanup(mask if mask.any() else self.mask, _by_size(self.groups))
+        cleaned = plain.apply(csi).rows.reshape(csi.shape)
+        orders = [Order.of(cleaned)]
+        if not self.groups.any():
+            swapped = Order.of(cleaned, swapped=True)
+            # Echoes come late in delay, but from either side in angle.
+            if abs(echo_lag(swapped.sort(cleaned))) > abs(echo_lag(orders[0].sort(cleaned))):
+                orders.append(swapped)
         # The slope carries range where the radios are synchronised, so it goes only if that clearly helps.
-        return aligned if aligned._step(csi) < 0.8 * plain._step(csi) - 1e-4 else plain
+        best, step = plain, plain._step(csi)
+        for order in orders:
+            aligned = replace(plain, align_timing=True, order=order)
+            if (aligned_step := aligned._step(csi)) < 0.8 * step - 1e-4:
+                best, step = aligned, aligned_step
+        return best
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -119,12 +109,19 @@ class Cleanup:
         )
         return Cleaned(rows, heard > 0, parts[0].slope)
 
+    def as_csi(self, rows: np.ndarray, slope: np.ndarray | None = None) -> np.ndarray:
+        """Cleaned `rows` [n, values] as CSI in the user's antenna order, with `slope` [n] put back."""
+        csi = rows.reshape(-1, *self.shape)[:, np.argsort(np.argsort(self.groups, kind="stable"))]
+        return csi if slope is None else self.order.unsort(without_slope(self.order.sort(csi), -slope))
+
     def _apply_to_group(self, csi: np.ndarray) -> Cleaned:
         rows, usable = _unit_rows(csi.reshape(len(csi), csi.shape[1] * csi.shape[2]))
         if not self.align_timing:
             return Cleaned(rows, usable, np.zeros(len(rows)))
-        slope = phase_slope(rows.reshape(csi.shape))
-        return Cleaned(without_slope(rows.reshape(csi.shape), slope).reshape(rows.shape), usable, slope)
+        by_frequency = self.order.sort(rows.reshape(csi.shape))
+        slope = phase_slope(by_frequency)
+        aligned = self.order.unsort(without_slope(by_frequency, slope))
+        return Cleaned(np.ascontiguousarray(aligned).reshape(rows.shape), usable, slope)
 
     def _step(self, csi: np.ndarray) -> float:
         """How unlike its successor a cleaned row typically is."""
@@ -132,6 +129,12 @@ class Cleanup:
         rows = rows[usable]
         alike = sum(np.abs((rows[1:, part] * rows[:-1, part].conj()).sum(axis=1)) for part in self.columns)
         return float(np.median(1 - alike)) if len(rows) > 1 else 0.0
+
+
+def _by_size(groups: np.ndarray) -> np.ndarray:
+    """The same groups numbered from the largest, so that the user's numbers can't matter."""
+    _, first_antenna, size = np.unique(groups, return_index=True, return_counts=True)
+    return np.argsort(np.lexsort((first_antenna, -size)))[groups]
 
 
 def is_plain(rows: np.ndarray, total: np.ndarray) -> np.ndarray:

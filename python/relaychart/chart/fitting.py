@@ -9,22 +9,26 @@ from relaychart.chart.cleanup import Cleanup
 from relaychart.chart.encoder import Encoder, similarity
 from relaychart.chart.graph import Track
 from relaychart.chart.memory import BATCH, Memory
+from relaychart.chart.metrics import affine_map
 from relaychart.chart.report import Report, consistency
-from relaychart.chart.survey import Survey, affine_map
+from relaychart.chart.survey import Survey
+from relaychart.chart.survey_checks import check_width, mistyped
 from relaychart.chart.timeline import Timeline
 from relaychart.errors import UserError
+from relaychart.files.survey import check_metres
 
 Reader = Callable[[np.ndarray], np.ndarray]  # Row numbers to CSI [n, antennas, subcarriers].
 
 MIN_ROWS = 8
+PROBE_RUNS, PROBE_RUN = 24, 16  # How many runs of how many rows the clean-up is chosen by.
 MAX_SURVEYED = 4096
 MAX_PAPER_VALUES = 2**26  # The paper trains on rows held in memory; more than this are thinned evenly.
 
 
 def probe(read: Reader, line: Timeline) -> np.ndarray:
     """Short runs of consecutive rows from all over the recording, to choose the clean-up by."""
-    starts = np.linspace(0, max(len(line.order) - 16, 0), 24).astype(int)
-    return read(line.order[np.unique((starts[:, None] + np.arange(16)).clip(max=len(line.order) - 1))])
+    starts = np.linspace(0, max(len(line.order) - PROBE_RUN, 0), PROBE_RUNS).astype(int)
+    return read(line.order[np.unique((starts[:, None] + np.arange(PROBE_RUN)).clip(max=len(line.order) - 1))])
 
 
 def remember(
@@ -54,17 +58,17 @@ def surveyed(
         raise UserError(
             f"known must have the shape ({rows}, {dims}), NaN where not surveyed, not {known.shape}"
         )
-    index = np.flatnonzero(np.isfinite(known).all(axis=1))
-    index = index[:: 1 + len(index) // MAX_SURVEYED]
-    samples = cleanup.apply(read(index))
-    positions = known[index[samples.usable]]
+    check_metres("known", known)
+    at = np.flatnonzero(np.isfinite(known[line.order]).all(axis=1))
+    at = at[:: 1 + len(at) // MAX_SURVEYED]
+    samples = cleanup.apply(read(line.order[at]))
+    numbers, t, segment = (each[at[samples.usable]] for each in line)
+    positions = known[numbers]
     if len(positions) < 3 or not np.ptp(positions, axis=0).any():
         raise UserError(
             f"known needs 3 or more usable rows, not all at one position; it has {len(positions)}"
         )
-    t = np.full(rows, np.nan)
-    t[line.order] = line.t
-    return Survey(samples.rows[samples.usable], t[index[samples.usable]], positions)
+    return Survey(samples.rows[samples.usable], t, positions, segment, numbers)
 
 
 def fit_paper(
@@ -75,16 +79,26 @@ def fit_paper(
 
     cleanup, keyframes = memory.cleanup, memory.keyframes.atoms()
     order, t, segment = (each[:: 1 + len(each) * keyframes.shape[1] // MAX_PAPER_VALUES] for each in line)
+    if (step := np.median(np.diff(t)[np.diff(segment) == 0])) > paper.CLOSE_SECONDS:
+        raise UserError(
+            f"the paper's recipe takes rows within {paper.CLOSE_SECONDS:.0f} s to be close, but these are "
+            f"{step:g} s apart: are the times in seconds?"
+        )
     rows, usable, _ = cleanup.apply(read(order))
     atoms, points, trained = paper.fit(rows[usable], t[usable], segment[usable], cleanup.columns, dims, rng)
     encoder = Encoder(cleanup, atoms, points.astype(float), None)
+    left_out: tuple[int, ...] = ()
     if survey:
-        encoder = replace(encoder, points=affine_map(survey, encoder))
+        charted = encoder.locate_cleaned(survey.rows)[0]
+        wrong = mistyped(survey, charted, np.zeros(len(charted), bool), 0.0)
+        charted, (survey, left_out) = charted[~wrong], survey.without(wrong)
+        check_width(survey.positions)
+        encoder = replace(encoder, points=affine_map(charted, survey.positions)(encoder.points))
     charted, match = encoder.locate_cleaned(keyframes)
     quality = consistency(
         charted, similarity(keyframes, keyframes, cleanup.columns), Track.of(memory.keyframes.facts)
     )
-    report = Report.of(memory, quality, "isomap", "m" if survey else "")
+    report = Report.of(memory, quality, "isomap", "m" if survey else "", left_out=left_out)
     # Trained atoms match some places far better than others, so only a match below them all is a mismatch.
     untrained = (
         f"no two rows are over {paper.CLOSE_SECONDS:.0f} s apart, so the paper's recipe had no triplets"

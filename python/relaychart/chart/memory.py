@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from relaychart.chart.cleanup import Cleaned, Cleanup
+from relaychart.chart.cleanup import Cleaned, Cleanup, energy
 from relaychart.chart.keyframes import Keyframes
 
 BATCH = 2048
@@ -21,6 +21,15 @@ class Memory:
     @classmethod
     def empty(cls, cleanup: Cleanup) -> "Memory":
         return cls(cleanup, Keyframes.empty(cleanup.shape[0] * cleanup.shape[1]))
+
+    def recleaned(self, cleanup: Cleanup) -> "Memory":
+        """The memory under a revised `cleanup`. Subcarriers that were masked before stay zero in it."""
+        old = self.keyframes
+        rows, usable, slope = cleanup.apply(self.cleanup.as_csi(old.rows))
+        facts = old.facts.copy()
+        facts["slope"] *= np.exp(1j * slope)
+        keyframes = Keyframes(rows * np.sqrt(energy(old.rows))[:, None], facts, old.resolution)
+        return replace(self, cleanup=cleanup, keyframes=keyframes.select(usable))
 
     def after(self, samples: Cleaned, t: np.ndarray, segment: np.ndarray) -> "Memory":
         """The memory with further `samples`, in the order of their `segment` and their time `t`."""

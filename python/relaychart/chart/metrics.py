@@ -1,6 +1,6 @@
 """Scores of a chart against true positions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
@@ -39,11 +39,16 @@ def kruskal_stress(points: np.ndarray, positions: np.ndarray) -> float:
     return float(np.linalg.norm(true - scale * charted) / np.linalg.norm(true))
 
 
+def affine_map(source: np.ndarray, target: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """The affine map that brings `source` [n, dims] closest to `target`, by least squares."""
+    centre, origin = source.mean(axis=0), target.mean(axis=0)
+    matrix = np.linalg.lstsq(source - centre, target - origin, rcond=None)[0]
+    return lambda points: (points - centre) @ matrix + origin
+
+
 def affine_fit(points: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """`points` [n, dims] under the affine map that brings them closest to `positions`, by least squares."""
-    centred = points - points.mean(axis=0)
-    origin = positions.mean(axis=0)
-    return centred @ np.linalg.lstsq(centred, positions - origin, rcond=None)[0] + origin
+    """`points` [n, dims] under the affine map that brings them closest to `positions`."""
+    return affine_map(points, positions)(points)
 
 
 def score(points: np.ndarray, positions: np.ndarray) -> dict[str, float]:

@@ -73,7 +73,7 @@ class Chart:
         line = timeline(len(csi), t, rate, segments)
         cleanup = cleanup.adapted(fitting.probe(read, line))
         if recipe == "paper":
-            cleanup = replace(cleanup, align_timing=False)
+            cleanup = Cleanup(cleanup.mask, cleanup.groups)
         survey = None if known is None else fitting.surveyed(read, line, known, cleanup, len(csi), dims)
         memory = fitting.remember(read, line, cleanup, len(csi), progress)
         rng = np.random.default_rng(seed)

@@ -1,20 +1,45 @@
 """Learning from an endless stream, in bounded memory, with the same core as the offline fit."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from relaychart.chart.calibration import antenna_turns
-from relaychart.chart.cleanup import Cleaned, Cleanup
+from relaychart.chart.cleanup import Cleanup
 from relaychart.chart.encoder import Encoder
-from relaychart.chart.fitting import MIN_ROWS
+from relaychart.chart.fitting import MIN_ROWS, PROBE_RUN, PROBE_RUNS
+from relaychart.chart.graph import Track
 from relaychart.chart.memory import BATCH, Memory
 from relaychart.chart.model import Chart, check_dims
 from relaychart.chart.recipe import solve
 from relaychart.chart.survey import Survey, rigid_fit
 from relaychart.errors import UserError
 
-FIRST_ROWS = 64  # Usable rows from which the clean-up is chosen and the first chart is made.
+FIRST_ROWS = 64  # Rows from which the first chart is made, and by which a resumed one is checked.
+
+
+class _Rows(NamedTuple):
+    csi: np.ndarray
+    t: np.ndarray
+    segment: np.ndarray
+
+
+class _Probe(NamedTuple):
+    """Short runs of raw rows, evenly spread over the whole stream, by which the clean-up is chosen."""
+
+    csi: np.ndarray
+    numbers: np.ndarray  # Of its rows in the stream.
+    stride: int = PROBE_RUN  # From one run to the next. It doubles whenever there are too many.
+    seen: int = 0
+
+    def after(self, csi: np.ndarray) -> "_Probe":
+        index, stride = np.r_[self.numbers, self.seen + np.arange(len(csi))], self.stride
+        while np.count_nonzero(index % stride < PROBE_RUN) > PROBE_RUNS * PROBE_RUN:
+            stride *= 2
+        keep = index % stride < PROBE_RUN
+        old, new = np.split(keep, [len(self.numbers)])
+        return _Probe(np.concatenate([self.csi[old], csi[new]]), index[keep], stride, self.seen + len(csi))
 
 
 class Learner:
@@ -37,17 +62,18 @@ class Learner:
         seed: int = 0,
     ) -> None:
         self.chart, self._dims, self._seed = resume, dims, seed
-        self.rows = self.unusable_rows = 0  # Added to this learner, so without a resumed chart's.
+        self.rows = self.charted_rows = 0  # Added to this learner, so without a resumed chart's.
         self.mismatch: str | None = None  # Set if the first rows don't fit the resumed chart.
         self._turns = None if phases is None else antenna_turns(phases, antennas).conj()[:, None]
-        self._pending: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
-        self._pending_rows = self._charted_rows = 0
-        self._settled = False
+        self._pending: list[_Rows] = []  # Raw, until they make a batch.
+        self._pending_rows = self._empty_rows = self._spoilt_rows = 0
         self._resumed, self._survey = resume, None
         self._reduction = resume.reduction if resume else None
+        self._probe = _Probe(np.empty((0, antennas, subcarriers), np.complex64), np.empty(0, int))
         check_dims(dims)
         if resume is None:
-            self._memory = Memory.empty(Cleanup.for_shape(antennas, subcarriers, mask, groups))
+            self._given = Cleanup.for_shape(antennas, subcarriers, mask, groups)
+            self._memory = Memory.empty(self._given)
             return
         resume.check_shape(antennas, subcarriers)
         if resume.keyframes is None:
@@ -56,98 +82,107 @@ class Learner:
             )
         if resume.dims != dims:
             raise UserError(f"the chart to resume has {resume.dims} dimensions, not {dims}")
-        report = resume.report
-        self._memory = Memory(resume.encoder.cleanup, resume.keyframes, report.rows, report.unusable_rows)
-        if report.units == "m":
-            self._survey = Survey(resume.encoder.atoms, resume.keyframes.facts["time"], resume.encoder.points)
+        self._memory = Memory(resume.encoder.cleanup, resume.keyframes)
+        if resume.report.units == "m":
+            facts = resume.keyframes.facts
+            self._survey = Survey(
+                resume.encoder.atoms, facts["time"], resume.encoder.points, Track.of(facts).segment
+            )
+
+    @property
+    def unusable_rows(self) -> int:
+        """Empty rows count at once. Those with some NaN count once the dead subcarriers are known."""
+        return self._empty_rows + self._spoilt_rows
 
     @property
     def fresh_rows(self) -> int:
-        """Usable rows that the chart doesn't have yet."""
-        return self.rows - self.unusable_rows - self._charted_rows
+        """Rows that hold something, and that the chart doesn't have yet."""
+        return self.rows - self._empty_rows - self.charted_rows
 
     def add(self, csi: np.ndarray, t: np.ndarray, segment: np.ndarray | int = 0) -> None:
         """Take `csi` [n, antennas, subcarriers] at times `t` [n]. `segment` counts clock restarts."""
         if self._reduction and csi.shape[2] == self._reduction.subcarriers_in:
             csi = self._reduction.apply(csi)
-        segment = np.broadcast_to(segment, len(t))
+        heard = (np.isfinite(csi) & (csi != 0)).any(axis=(1, 2)) & np.isfinite(t)
+        before = self.rows - self._empty_rows
         self.rows += len(t)
-        if not self._settled:
-            # Dead subcarriers aren't known yet, so a row with NaN on some of them may still be usable.
-            heard = np.nan_to_num(csi, posinf=0, neginf=0).any(axis=(1, 2))
-            self.unusable_rows += int(np.sum(~heard))
-            self._hold(csi[heard], t[heard], segment[heard])
-            if self._pending_rows >= FIRST_ROWS:
-                self._settle()
-            return
+        self._empty_rows += int(np.sum(~heard))
         with np.errstate(invalid="ignore", over="ignore"):
-            samples = self._memory.cleanup.apply(csi if self._turns is None else csi * self._turns)
-        usable = samples.usable & np.isfinite(t)
-        self.unusable_rows += int(np.sum(~usable))
-        facts = np.c_[t, samples.slope]
-        self._hold(samples.rows if usable.all() else samples.rows[usable], facts[usable], segment[usable])
+            csi = csi[heard] if self._turns is None else csi[heard] * self._turns
+        self._hold(_Rows(csi, t[heard], np.broadcast_to(segment, len(t))[heard]))
+        if before < FIRST_ROWS <= before + len(csi):
+            self._check_resumed()
         if self._pending_rows >= BATCH:
-            pending = self._take_pending()
-            whole = len(pending[0]) // BATCH * BATCH
+            pending, whole = self._all_pending(), self._pending_rows // BATCH * BATCH
             for start in range(0, whole, BATCH):
-                self._memory = self._after(*(each[start : start + BATCH] for each in pending))
-            self._hold(*(each[whole:].copy() for each in pending))
+                batch = _Rows(*(each[start : start + BATCH] for each in pending))
+                self._memory, self._probe = self._after(batch)
+            self._spoilt_rows = self._memory.unusable_rows
+            self._pending, self._pending_rows = [], 0
+            self._hold(_Rows(*(each[whole:].copy() for each in pending)))
 
     def update(self) -> Chart | None:
         """Chart everything so far, in the frame of the chart before. None while there are too few rows."""
-        if not self._settled and self._pending_rows >= MIN_ROWS:
-            self._settle()
-        if not self._settled or self.fresh_rows < (1 if self.chart else MIN_ROWS):
+        if self.fresh_rows < (1 if self.chart else MIN_ROWS):
             return self.chart
-        memory = self._memory
-        if self._pending_rows:
-            pending = self._take_pending()
-            self._hold(*pending)
-            memory = self._after(*pending)
+        if self.rows - self._empty_rows < FIRST_ROWS:
+            self._check_resumed()
+        memory = self._after(self._all_pending())[0] if self._pending_rows else self._memory
+        self.charted_rows, self._spoilt_rows = self.rows - self._empty_rows, memory.unusable_rows
+        if self.rows - self.unusable_rows < (1 if self._resumed else MIN_ROWS):
+            return self.chart
+        earlier = self._resumed.report if self._resumed else None
         memory = replace(
             memory,
-            rows=memory.rows + self.unusable_rows,
-            unusable_rows=memory.unusable_rows + self.unusable_rows,
+            rows=self.rows + (earlier.rows if earlier else 0),
+            unusable_rows=self.unusable_rows + (earlier.unusable_rows if earlier else 0),
         )
         encoder, report = solve(memory, self._dims, np.random.default_rng(self._seed), self._survey)
         if self.chart and not self._survey:
             encoder = _in_frame_of(self.chart.encoder, encoder)
         self.chart = Chart(encoder, report, memory.keyframes, self._reduction)
-        self._charted_rows = self.rows - self.unusable_rows
         return self.chart
 
-    def _settle(self) -> None:
-        """Choose the clean-up from the first rows, and then add them properly."""
-        csi, t, segment = self._take_pending()
-        first = csi[:FIRST_ROWS] if self._turns is None else csi[:FIRST_ROWS] * self._turns
+    def _check_resumed(self) -> None:
         if self._resumed:
-            self.mismatch = self._resumed.mismatch(self._resumed.locate(first)[1])
-        else:
-            self._memory = Memory.empty(self._memory.cleanup.adapted(first))
-        self._settled = True
-        self.rows -= len(t)
-        self.add(csi, t, segment)
+            first = self._all_pending().csi[:FIRST_ROWS]
+            self.mismatch = self._resumed.mismatch(self._resumed.encoder.locate(first)[1])
 
-    def _hold(self, rows: np.ndarray, facts: np.ndarray, segment: np.ndarray) -> None:
-        if len(rows):
-            self._pending.append((rows, facts, segment))
-            self._pending_rows += len(rows)
+    def _hold(self, rows: _Rows) -> None:
+        if len(rows.t):
+            self._pending.append(rows)
+            self._pending_rows += len(rows.t)
 
-    def _take_pending(self) -> list[np.ndarray]:
-        pending, self._pending, self._pending_rows = self._pending, [], 0
-        return [np.concatenate(each) for each in zip(*pending, strict=True)]
+    def _all_pending(self) -> _Rows:
+        if len(self._pending) > 1:
+            self._pending = [_Rows(*map(np.concatenate, zip(*self._pending, strict=True)))]
+        return self._pending[0]
 
-    def _after(self, rows: np.ndarray, facts: np.ndarray, segment: np.ndarray) -> Memory:
-        t, slope = facts.T
-        order = np.lexsort((t, segment))
-        samples = Cleaned(rows[order], np.ones(len(t), bool), slope[order])
-        return self._memory.after(samples, t[order], segment[order])
+    def _after(self, rows: _Rows) -> tuple[Memory, _Probe]:
+        """The memory and the probe with these further rows. A resumed chart keeps its clean-up."""
+        order = np.lexsort((rows.t, rows.segment))
+        csi, t, segment = (each[order] for each in rows)
+        memory, probe = self._memory, self._probe if self._resumed else self._probe.after(csi)
+        if not np.array_equal(probe.numbers, self._probe.numbers):
+            memory = _revised(memory, self._given.adapted(probe.csi))
+        return memory.after(memory.cleanup.apply(csi), t, segment), probe
+
+
+def _revised(memory: Memory, cleanup: Cleanup) -> Memory:
+    before = memory.cleanup
+    if not len(memory.keyframes):
+        return replace(memory, cleanup=cleanup)
+    if before.align_timing:  # The keyframes can't be given each row's timing back.
+        cleanup = replace(before, mask=cleanup.mask)
+    if cleanup.align_timing == before.align_timing and (cleanup.mask == before.mask).all():
+        return memory
+    return memory.recleaned(cleanup)
 
 
 def _in_frame_of(before: Encoder, encoder: Encoder) -> Encoder:
     """`encoder`, turned and moved to put the places that `before` knew where it had them."""
     some = slice(None, None, 1 + len(before.atoms) // 256)
-    now, match = encoder.locate_cleaned(before.atoms[some])
+    now, match = encoder.locate(before.cleanup.as_csi(before.atoms[some]))
     found = match > 0
     if not found.any():
         return encoder

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
+from relaychart.chart.subcarriers import in_fft_order
 from relaychart.errors import UserError
 from relaychart.files.limits import MAX_ROW_VALUES
 
@@ -59,11 +60,14 @@ class Reduction:
         """Centre a reduction on the delays of some rows `csi` [N, antennas, subcarriers].
 
         `mask` [subcarriers] is False for those that hold no measurement. Without `subcarriers_out`, it
-        is the smallest power of two whose window holds 98 % of the power above the noise.
+        is the smallest power of two whose window holds 98 % of the power above the noise. Where the rows
+        show that `fft_order` is wrong, it is corrected.
         """
         width = csi.shape[-1]
         ignored = () if mask is None else tuple(np.flatnonzero(~np.asarray(mask, bool)).tolist())
         whole = cls(method, width, width, 0, ignored, fft_order)
+        if in_fft_order(whole._ascending(csi)):
+            whole = replace(whole, fft_order=not fft_order)
         if subcarriers_out == width:
             return whole
         profile = _delay_profile(whole._ascending(csi))

@@ -11,6 +11,7 @@ from relaychart.chart.metrics import NEIGHBOUR_SHARE
 
 MIN_QUALITY = 0.6
 MIN_KEYFRAMES = 12
+MAX_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,18 @@ class Report:
     usual_match: float  # How well a sample matches the dictionary where the chart has been.
     eras: int  # 1, and 1 more for each lasting change of the channel.
     warnings: tuple[str, ...]
+    left_out: tuple[int, ...] = ()  # Rows whose surveyed position was too far from the walk to be true.
 
     @classmethod
-    def of(cls, memory: Memory, quality: float, start: str, units: str, eras: int = 1) -> "Report":
+    def of(
+        cls,
+        memory: Memory,
+        quality: float,
+        start: str,
+        units: str,
+        eras: int = 1,
+        left_out: tuple[int, ...] = (),
+    ) -> "Report":
         keyframes, warnings = memory.keyframes, []
         if len(keyframes) < MIN_KEYFRAMES:
             quality = 0.0
@@ -39,6 +49,9 @@ class Report:
             )
         if memory.unusable_rows > memory.rows / 2:
             warnings.append(f"{memory.unusable_rows:,} of {memory.rows:,} rows hold no usable measurement")
+        if left_out:
+            rows = ", ".join(map(str, left_out[:MAX_NAMED])) + ", ..." * (len(left_out) > MAX_NAMED)
+            warnings.append(f"the known position of row {rows} is far from the walk, and was left out")
         if eras > 1:
             warnings.append(
                 "the surroundings changed for good, or the radio was retuned, or the walk moved elsewhere: "
@@ -62,6 +75,7 @@ class Report:
             float(usual),
             eras,
             (*warnings,),
+            left_out,
         )
 
     def __str__(self) -> str:

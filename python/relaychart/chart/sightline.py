@@ -86,7 +86,7 @@ def _without_jitter(delay: np.ndarray, track: Track) -> tuple[np.ndarray, float]
 def _fit_geometry(path: StrongestPath, pairs: Edges, rng: np.random.Generator) -> np.ndarray:
     # Walking straight at the array is the fastest that the delay can change; faster is a change of path.
     rate = np.abs(_wrapped(path.delay[pairs.second] - path.delay[pairs.first])) / pairs.length
-    period = 1 / max(np.median(rate), 1e-9)
+    period = 1 / max(np.median(rate), 1e-9 / np.median(pairs.length))
     first, second, length = (each[:: 1 + len(rate) // 300] for each in pairs)
     some = Edges(first, second, length.astype(np.float32))
     path = StrongestPath(*(each.astype(np.float32) for each in path))

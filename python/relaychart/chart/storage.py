@@ -10,10 +10,11 @@ from relaychart.chart.encoder import Encoder
 from relaychart.chart.keyframes import APART, FACTS, WALKED, Keyframes
 from relaychart.chart.reduction import Reduction
 from relaychart.chart.report import Report
+from relaychart.chart.subcarriers import Order
 from relaychart.errors import UserError
 
 KIND = "chart"
-VERSION = 1
+VERSION = 2
 MAX_ATOMS = 2**14
 LARGEST = 1e24  # No time, count or coordinate comes near this; sums and squares of larger ones overflow.
 
@@ -27,6 +28,7 @@ def pack(
     meta: dict[str, object] = {
         "reach": encoder.reach,
         "align_timing": cleanup.align_timing,
+        "order": cleanup.order._asdict(),
         "resolution": keyframes.resolution if keyframes else None,
         "reduction": reduction.to_dict() if reduction else None,
         "report": asdict(report),
@@ -68,7 +70,8 @@ def _unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
     given = Cleanup.for_shape(
         antennas, subcarriers, array("mask", bool, subcarriers), array("groups", int, antennas)
     )
-    cleanup = Cleanup(given.mask, given.groups, bool(meta["align_timing"]))
+    order = Order(*map(bool, Order(**meta.get("order", {}))))  # Version 1 has none.
+    cleanup = Cleanup(given.mask, given.groups, bool(meta["align_timing"]), order)
     atoms = array("atoms", np.complex64, count, antennas * subcarriers)
     reach = None if meta["reach"] is None else float(meta["reach"])
     power = energy(atoms)
@@ -104,4 +107,5 @@ def _report(stored: dict[str, Any]) -> Report:
         usual_match=float(stored["usual_match"]),
         eras=int(stored["eras"]),
         warnings=tuple(map(str, stored["warnings"])),
+        left_out=tuple(map(int, stored.get("left_out", ()))),  # Version 1 has none.
     )

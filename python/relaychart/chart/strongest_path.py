@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from relaychart.chart.cleanup import without_slope
+from relaychart.chart.subcarriers import without_slope
 
 OVERSAMPLING = 4
 MAX_ANTENNAS = 64  # Searching for pairs is cubic in the antennas, and more add little.
@@ -23,8 +23,8 @@ class StrongestPath(NamedTuple):
     bearing: np.ndarray  # [n] from one antenna to the next
 
 
-def strongest_path(csi: np.ndarray, slope: np.ndarray) -> StrongestPath:
-    """For keyframes `csi` [n, antennas, subcarriers] from which a phase `slope` [n] was taken out."""
+def strongest_path(csi: np.ndarray) -> StrongestPath:
+    """For keyframes `csi` [n, antennas, subcarriers]."""
     csi = csi[:, :MAX_ANTENNAS]
     delay = peak_delay(csi)
     signature = without_slope(csi, -2 * np.pi * delay).sum(axis=2)
@@ -34,7 +34,7 @@ def strongest_path(csi: np.ndarray, slope: np.ndarray) -> StrongestPath:
     # The principal vector lines up the pairs' fixed phases; its own phase is that of the array as wired.
     weights = np.linalg.eigh(across.conj().T @ across)[1][:, -1]
     weights = weights * np.exp(-1j * np.angle(weights.sum()))
-    return StrongestPath((delay - slope / (2 * np.pi)) % 1, np.angle(across @ weights) / (2 * np.pi))
+    return StrongestPath(delay % 1, np.angle(across @ weights) / (2 * np.pi))
 
 
 def peak_delay(csi: np.ndarray) -> np.ndarray:
@@ -45,6 +45,21 @@ def peak_delay(csi: np.ndarray) -> np.ndarray:
     peak = profile.argmax(axis=1)
     early, top, late = np.take_along_axis(profile, (peak[:, None] + [-1, 0, 1]) % profile.shape[1], axis=1).T
     return (peak + (late - early) / (2 * (2 * top - early - late) + 1e-20)) / profile.shape[1]
+
+
+def echo_lag(csi: np.ndarray) -> float:
+    """From -1 to 1: (late - early) / (late + early) of the power on either side of each row's strongest path.
+
+    Echoes come after the direct path, so this is positive for CSI. It is negative if the CSI is conjugated or
+    its subcarriers descend, either of which turns delay round.
+    """
+    side = csi.shape[2] // 4
+    if not (side and len(csi)):
+        return 0.0
+    csi = csi[:: 1 + len(csi) // SEARCHED_KEYFRAMES, :MAX_ANTENNAS]
+    profile = (np.abs(fft.ifft(without_slope(csi, -2 * np.pi * peak_delay(csi)))) ** 2).sum(axis=1)
+    late, early = profile[:, 1 : side + 1].sum(axis=1), profile[:, -side:].sum(axis=1)
+    return float(np.mean((late - early) / (late + early + 1e-20)))
 
 
 def neighbouring_antennas(signature: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

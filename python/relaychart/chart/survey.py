@@ -8,7 +8,6 @@ from scipy.interpolate import Akima1DInterpolator
 from scipy.linalg import orthogonal_procrustes
 from scipy.ndimage import uniform_filter1d
 
-from relaychart.chart.encoder import Encoder
 from relaychart.chart.graph import Pins, Track
 from relaychart.errors import UserError
 
@@ -19,6 +18,14 @@ class Survey(NamedTuple):
     rows: np.ndarray  # [n, values] cleaned CSI
     t: np.ndarray  # [n] seconds
     positions: np.ndarray  # [n, dims] in metres
+    segment: np.ndarray  # [n] by which, and then by time, they are sorted
+    numbers: np.ndarray | None = None  # [n] of their rows; None if they come from a chart, not from a user
+
+    def without(self, wrong: np.ndarray) -> tuple["Survey", tuple[int, ...]]:
+        """The survey less the rows that are `wrong` [n], and the numbers of those."""
+        assert self.numbers is not None
+        kept = Survey(self.rows[~wrong], self.t[~wrong], self.positions[~wrong], self.segment[~wrong])
+        return kept, tuple(self.numbers[wrong].tolist())
 
 
 def rigid_fit(
@@ -30,27 +37,13 @@ def rigid_fit(
     return lambda points: (points - centre) @ rotation + origin
 
 
-def affine_map(survey: Survey, encoder: Encoder) -> np.ndarray:
-    """The encoder's points [atoms, dims] under the affine map that best fits the survey."""
-    charted = encoder.locate_cleaned(survey.rows)[0]
-    centre, origin = charted.mean(axis=0), survey.positions.mean(axis=0)
-    matrix = np.linalg.lstsq(charted - centre, survey.positions - origin, rcond=None)[0]
-    return (encoder.points - centre) @ matrix + origin
-
-
-def surveyed_keyframes(survey: Survey, alike: np.ndarray, facts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The keyframes that hold the survey's rows, ascending, and their positions.
+def surveyed_keyframes(survey: Survey, alike: np.ndarray, facts: np.ndarray) -> np.ndarray:
+    """[rows] the keyframe that holds each of the survey's rows.
 
     `alike` is [rows, keyframes]. Time decides where it can, since far places may look alike.
     """
     at_the_time = np.abs(survey.t[:, None] - facts["time"]) <= facts["span"]
-    at, row = np.unique(
-        (alike + at_the_time * (alike > 0.5 * alike.max(axis=1, keepdims=True))).argmax(axis=1),
-        return_inverse=True,
-    )
-    return at, np.column_stack([np.bincount(row, axis) for axis in survey.positions.T]) / np.bincount(row)[
-        :, None
-    ]
+    return (alike + at_the_time * (alike > 0.5 * alike.max(axis=1, keepdims=True))).argmax(axis=1)
 
 
 def surveyed_start(
@@ -62,18 +55,20 @@ def surveyed_start(
     apart, or if the walk winds too much for anything else. Otherwise a spline replaces it. The result is in
     seconds, pinned firmly at the survey, and as `sighted` [n] where the shape was kept.
     """
+    at, row = np.unique(at, return_inverse=True)
+    positions = np.column_stack([np.bincount(row, axis) / np.bincount(row) for axis in positions.T])
     if len(at) < 2 or not np.ptp(positions, axis=0).any():
         raise UserError("the surveyed rows all hold the same channel, so they can't give the chart a scale")
     clock, joined = track.clock, np.diff(track.segment[at]) == 0
     trust = min(1.0, 2 * sighted.mean()) ** 4  # Where few sightings agree, many of them are reflections.
-    direct = _chords(positions) / np.diff(clock[at])
-    speed = _scale(_chords(points[at]), _chords(positions))
+    direct = chords(positions) / np.diff(clock[at])
+    speed = _scale(chords(points[at]), chords(positions))
     if trust < 0.5 and joined.any():
         speed = _speed_on_straights(direct[joined], speed)
     positions = positions / speed
     points = rigid_fit(points[at], positions, 0.05 + uniform_filter1d(sighted, 32)[at])(points)
     offset = positions - points[at]
-    wrong = _chords(offset) / np.diff(clock[at]) / (0.1 + 0.1 * trust)
+    wrong = chords(offset) / np.diff(clock[at]) / (0.1 + 0.1 * trust)
     keep = np.where(joined & (direct > 0.6 * speed), 1 / (1 + wrong**4), 1)
     keep = np.r_[1, keep, 1][np.searchsorted(at, np.arange(len(clock)))]
     bent = points + np.column_stack([np.interp(clock, clock[at], axis) for axis in offset.T])
@@ -87,7 +82,8 @@ def surveyed_start(
     return Pins(spline + keep[:, None] * (bent - spline), weight), speed
 
 
-def _chords(points: np.ndarray) -> np.ndarray:
+def chords(points: np.ndarray) -> np.ndarray:
+    """[n - 1] the distance from each of `points` [n, dims] to the next."""
     return np.linalg.norm(np.diff(points, axis=0), axis=1)
 
 

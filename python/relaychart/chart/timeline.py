@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from relaychart.errors import UserError
+from relaychart.files.time_units import in_seconds
 
+MAX_TICK = 4.0  # Seconds. Rows that share a longer tick can't be taken to be evenly spread over it.
 MIN_RUN = 32  # Rows, on average, between steps back in time for these to be restarts rather than disorder.
 
 
@@ -22,19 +24,19 @@ def check_rate(rate: float) -> float:
 
 
 def timeline(rows: int, t: np.ndarray | None, rate: float | None, segments: np.ndarray | None) -> Timeline:
-    """Order `rows` rows by `t`, or by `rate` where there are no times or they never change."""
+    """Order `rows` rows by `t`, or by `rate` where there are no times or they are too coarse."""
     segment = np.unique(_column("segments", segments, rows), return_inverse=True)[1]
     times = _column("t", t, rows)
     if times.dtype.kind in "mM":
         times = (times - times[~np.isnat(times)][:1].min(initial=times[0])) / np.timedelta64(1, "s")
     if times.dtype.kind not in "iuf":
         raise UserError(f"t must be numbers of seconds, not {times.dtype}")
-    times = times.astype(float)
+    times = in_seconds(times)
     order = np.flatnonzero(np.isfinite(times))
     order = order[np.argsort(segment[order], kind="stable")]
-    if not np.diff(times[order])[np.diff(segment[order]) == 0].any():
+    if fault := too_coarse(times, segment):
         if rate is None:
-            found = "there are no times" if t is None else "the times never change"
+            found = "there are no times" if t is None else fault
             raise UserError(f"{found}, so a rate (vectors a second) is needed")
         order = np.argsort(segment, kind="stable")
         return Timeline(order, order / check_rate(rate), segment[order])
@@ -49,6 +51,23 @@ def _column(name: str, values: np.ndarray | None, rows: int) -> np.ndarray:
     if column.shape != (rows,):
         raise UserError(f"{name} needs one value for each of {rows} rows, not the shape {column.shape}")
     return column
+
+
+def too_coarse(t: np.ndarray, segment: np.ndarray | None) -> str | None:
+    """Why these times can't order the rows, if they can't."""
+    timed = np.isfinite(t)
+    t, segment = t[timed], (np.zeros(len(t)) if segment is None else segment)[timed]
+    by_time = np.lexsort((t, segment))
+    steps = np.diff(t[by_time])[np.diff(segment[by_time]) == 0]
+    if not steps.any():
+        return "the times never change"
+    tick = np.median(steps[steps > 0])
+    if tick <= MAX_TICK or np.median(steps) > 0:
+        return None
+    hint = " (float32 can't hold a date: save them as float64)" * bool(
+        tick == np.spacing(np.float32(t.max()))
+    )
+    return f"the times change only every {tick:g} s{hint}"
 
 
 def _with_restarts(t: np.ndarray, segment: np.ndarray) -> np.ndarray:
@@ -68,4 +87,12 @@ def _spread_ties(t: np.ndarray, segment: np.ndarray) -> np.ndarray:
     sizes, ticks = np.diff(starts, append=len(t)), np.diff(t[starts], append=np.inf)
     usual = np.median(ticks[:-1][ticks[:-1] > 0]) if (ticks[:-1] > 0).any() else 0.0
     ticks = np.where(ticks > 0, np.minimum(ticks, usual), usual)
-    return t + (np.arange(len(t)) - starts.repeat(sizes)) * (ticks / sizes).repeat(sizes)
+    spacing, begins = ticks / sizes, t[starts]
+    # A recording begins and ends part-way through a tick, so the rows there are spaced as in the next one in.
+    first = np.r_[True, np.diff(segment[starts]) != 0]
+    last = np.roll(first, -1)
+    for partial, inward in ((first & ~last, 1), (last & ~first, -1)):
+        at = np.flatnonzero(partial & (sizes > 1))
+        spacing[at] = np.minimum(spacing[at], (ticks / sizes)[at + inward])
+    begins = np.where(first & (sizes > 1), begins + ticks - sizes * spacing, begins)
+    return begins.repeat(sizes) + (np.arange(len(t)) - starts.repeat(sizes)) * spacing.repeat(sizes)

@@ -34,7 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--groups", type=numbers, metavar="0,0,1,1", help="for each antenna; a group shares a phase"
     )
     stored.add_argument("--ignore", type=numbers, metavar="0,27-37", help="subcarriers to leave out, from 0")
-    stored.add_argument("--fft-order", action="store_true", help="the subcarriers start at the carrier")
+    stored.add_argument(
+        "--fft-order", action="store_true", help="the subcarriers start at the carrier (default: find out)"
+    )
     stored.add_argument(
         "--reduce",
         choices=["delay", "average", "none"],

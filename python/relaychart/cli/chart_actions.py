@@ -13,16 +13,17 @@ from tqdm import tqdm
 
 from relaychart.chart import Chart
 from relaychart.chart.calibration import load_phases, measure_phases, save_phases
-from relaychart.chart.cleanup import dead_subcarriers, usable_rows
+from relaychart.chart.cleanup import usable_rows
 from relaychart.chart.reduction import Reduction
-from relaychart.chart.timeline import timeline
+from relaychart.chart.subcarriers import dead_subcarriers, in_fft_order
+from relaychart.chart.timeline import timeline, too_coarse
 from relaychart.cli import chart_summary
 from relaychart.errors import UserError
 from relaychart.files import points as point_files
 from relaychart.files.csi import CsiFile
-from relaychart.files.outputs import claim
+from relaychart.files.outputs import Output, claim
 from relaychart.files.readers import ReadOptions, open_csi
-from relaychart.files.survey import Survey, read_survey
+from relaychart.files.survey import Survey, check_metres, read_survey
 
 MAX_UNREDUCED = 256  # subcarriers that `fit` keeps as they are, unless told otherwise
 MAX_JUDGED_ROWS = 10_000  # for `score` and `plot`
@@ -31,12 +32,13 @@ MAX_JUDGED_ROWS = 10_000  # for `score` and `plot`
 def info(args: Namespace) -> None:
     source = _open(args)
     mask = _live_subcarriers(source)
-    facts = chart_summary.file_facts(source, mask, _usable_rows(source, mask))
+    fft_order = in_fft_order(np.where(mask, source.sample(), 0))
+    facts = chart_summary.file_facts(source, mask, _usable_rows(source, mask), fft_order)
     print(json.dumps(facts) if args.json else chart_summary.describe_file(facts))
 
 
 def fit(args: Namespace) -> None:
-    _claim(args)
+    output = _claim(args)
     if args.keep and args.reduce == "none":
         raise UserError("--keep doesn't go with --reduce none")
     survey = read_survey(args.known) if args.known else None
@@ -44,16 +46,12 @@ def fit(args: Namespace) -> None:
         raise UserError(f"{args.known} needs a column z for a chart of 3 dimensions")
     source = _open(args)
     t = source.times()
-    if not np.ptp(t[np.isfinite(t)] if np.isfinite(t).any() else 0):
-        raise UserError(f"the times in {source.name} never change: give --rate, in rows a second")
+    if fault := too_coarse(t, source.segments):
+        raise UserError(f"in {source.name}, {fault}: give --rate, in rows a second")
     mask = _live_subcarriers(source, args.ignore)
     reduction = _reduction(source, mask, args)
     known = _known(survey, source, mask)[:, : args.dims] if survey else None
-    _say(
-        str(source),
-        chart_summary.describe_reduction(reduction),
-        not args.fft_order and chart_summary.order_hint(mask),
-    )
+    _say(str(source), chart_summary.describe_reduction(reduction))
     with _progress("fitting", len(source)) as progress:
         chart = Chart.fit(
             source,  # type: ignore[arg-type]
@@ -68,17 +66,20 @@ def fit(args: Namespace) -> None:
             seed=args.seed,
             progress=progress.update,
         )
-    chart.save(args.out)
+    chart.save(output)
+    if survey and known is not None:
+        for line in survey.lines_of(known[list(chart.report.left_out)]):
+            _say(f"warning: {args.known}, line {line}: this point is far from the walk, and was left out")
     print(f"{chart.report}\nsaved {args.out}")
 
 
 def encode(args: Namespace) -> None:
     _spare_inputs(args)
-    point_files.claim_points(args.out, args.overwrite)
+    output = point_files.claim_points(args.out, args.overwrite)
     chart = _load_chart(args)
     source = _open(args, chart)
     points, match = _locate(chart, source, np.arange(len(source)))
-    point_files.write_points(args.out, points, source.t, match)
+    point_files.write_points(output, points, source.t, match)
     print(f"saved {args.out}: {len(points):,} points, of which {np.isnan(points[:, 0]).sum():,} are NaN")
 
 
@@ -100,14 +101,14 @@ def calibrate(args: Namespace) -> None:
     def steady_rows(source: CsiFile) -> np.ndarray:
         return np.where(_live_subcarriers(source), source.sample(), 0)
 
-    _claim(args)
+    output = _claim(args)
     today = _open(args)
     reference = None
     if args.reference:
         options = replace(_options(args), antennas=today.shape[1], subcarriers=today.shape[2])
         reference = steady_rows(open_csi(args.reference, options))
     phases = measure_phases(steady_rows(today), reference)
-    save_phases(args.out, phases)
+    save_phases(output, phases)
     print("phases (degrees):", *(f"{round(phase):d}" for phase in np.degrees(phases)))
     print(f"saved {args.out}")
 
@@ -129,6 +130,8 @@ def _judged(args: Namespace, need_positions: bool) -> _Judged:
     if need_positions and source.pos is None:
         quality = f"; without any, the label-free quality is {chart.report.quality:.2f}" if chart else ""
         raise UserError(f"{source.name} has no true positions: name them with --pos-var{quality}")
+    if source.pos is not None:
+        check_metres(source.name, source.pos)
     rows = (
         np.arange(len(source)) if source.pos is None else np.flatnonzero(np.isfinite(source.pos).all(axis=1))
     )
@@ -138,12 +141,7 @@ def _judged(args: Namespace, need_positions: bool) -> _Judged:
     if chart:
         points, _ = _locate(chart, source, rows)
     else:
-        points = point_files.read_points(args.model)
-        if len(points) != len(source):
-            raise UserError(
-                f"{args.model} has {len(points):,} points, but {source.name} has {len(source):,} rows"
-            )
-        points = points[rows]
+        points = point_files.points_by_row(args.model, len(source), source.t)[rows]
     pos, t = (None if column is None else column[rows] for column in (source.pos, source.t))
     return _Judged(points, pos, t, chart is not None and chart.report.units == "m")
 
@@ -212,11 +210,11 @@ def _reduction(source: CsiFile, mask: np.ndarray, args: Namespace) -> Reduction 
     return Reduction.fit(source[:0], width, "average", mask, fft_order=True) if args.fft_order else None
 
 
-def _claim(args: Namespace) -> None:
+def _claim(args: Namespace) -> Output:
     _spare_inputs(args)
-    claim(args.out, "overwrite")
-    if Path(args.out).exists() and not args.overwrite:
+    if Path(args.out).is_file() and not args.overwrite:
         raise UserError(f"{args.out} already exists: choose another name, or pass --overwrite")
+    return Output(args.out, "overwrite" if args.overwrite else "refuse")
 
 
 def _spare_inputs(args: Namespace) -> None:
@@ -237,6 +235,6 @@ def _progress(task: str, rows: int) -> tqdm:
     return tqdm(total=rows, desc=task, unit=" rows", delay=1, leave=False)
 
 
-def _say(*lines: str | bool | None) -> None:
+def _say(*lines: str | None) -> None:
     for line in filter(None, lines):
         print(line, file=sys.stderr)

@@ -13,9 +13,10 @@ from relaychart.files.csi import CsiFile
 from relaychart.files.outputs import StrPath, atomic_write
 
 _GAP = 10  # usual steps of time
+_FFT_NOTE = "note: the subcarriers start at the carrier (FFT order), which `fit` allows for"
 
 
-def file_facts(source: CsiFile, mask: np.ndarray, usable: np.ndarray) -> dict[str, Any]:
+def file_facts(source: CsiFile, mask: np.ndarray, usable: np.ndarray, fft_order: bool) -> dict[str, Any]:
     rows, antennas, subcarriers = source.shape
     return {
         "file": source.name,
@@ -27,7 +28,9 @@ def file_facts(source: CsiFile, mask: np.ndarray, usable: np.ndarray) -> dict[st
         "groups": None if source.groups is None else source.groups.tolist(),
         "positions": 0 if source.pos is None else int(np.isfinite(source.pos).all(axis=1).sum()),
         "times": None if source.t is None else _time_facts(source),
-        "notes": [note for note in (source.t is None and source.missing_times, order_hint(mask)) if note],
+        "notes": [
+            note for note in (source.t is None and source.missing_times, fft_order and _FFT_NOTE) if note
+        ],
     }
 
 
@@ -69,14 +72,6 @@ def describe_file(facts: dict[str, Any]) -> str:
         "true positions": f"{facts['positions']:,} rows" if facts["positions"] else "none",
     }
     return "\n".join([f"{name:18}{text}" for name, text in lines.items()] + facts["notes"])
-
-
-def order_hint(mask: np.ndarray) -> str | None:
-    """Guard bands lie at the edges of a band, so a wide dead run in the middle suggests FFT order."""
-    middle = len(mask) // 2
-    if len(mask) >= 16 and not mask[middle - 2 : middle + 3].any() and mask[1] and mask[-1]:
-        return "note: the dead subcarriers lie in the middle, as in FFT order; if so, fit with --fft-order"
-    return None
 
 
 def describe_reduction(reduction: Reduction | None) -> str | None:

@@ -9,6 +9,7 @@ from relaychart.errors import UserError
 from relaychart.files import limits
 from relaychart.files.axes import has_parts, infer_layout, named_layout
 from relaychart.files.csi import CsiFile
+from relaychart.files.time_units import in_seconds
 from relaychart.files.variables import Variable
 
 if TYPE_CHECKING:
@@ -115,12 +116,13 @@ def from_variables(file: str, variables: dict[str, Variable], options: "ReadOpti
         layout = infer_layout(what, variables[csi], row_counts, antennas, subcarriers)
     rows, antennas, subcarriers = shape = _unflattened(layout.shape, antennas, subcarriers)
     limits.check_csi_shape(what, shape)
+    t = find.vector(time, rows, "rows", np.float64)
     untimed = [name for name, v in variables.items() if find.is_vector(name, rows) and v.dtype.kind != "b"]
     return CsiFile(
         file,
         shape,
         layout.read,
-        t=find.vector(time, rows, "rows", np.float64),
+        t=None if t is None else in_seconds(t),
         pos=find.positions(pos, rows),
         segments=find.vector(segments, rows, "rows", np.int64),
         groups=find.vector(groups, antennas, "antennas", np.int64),
