@@ -52,8 +52,14 @@ def known(seeds: range) -> None:
 
 
 def faults(seeds: range) -> None:
-    for name, fault in {"none": None, **FAULTS}.items():
-        row(name.replace("_", " "), scored([case("square", seed, fault) for seed in seeds]))
+    """Cells are TW / error for each walk."""
+    for label, fault in {"none": None, **FAULTS}.items():
+        cells = [tw_and_error(scored([case(name, seed, fault) for seed in seeds])) for name in WALKS]
+        print(f"| {label.replace('_', ' ')} | {' | '.join(cells)} |", flush=True)
+
+
+def tw_and_error(scores: list[dict[str, float]]) -> str:
+    return "{:.3f} / {:.1f}".format(*np.mean([(each["tw"], each["error_m"]) for each in scores], axis=0))
 
 
 def ablation(seeds: range) -> None:
@@ -83,9 +89,7 @@ def ablation(seeds: range) -> None:
             if part == "sharp weights":
                 charts = [replace(chart, encoder=replace(chart.encoder, reach=None)) for chart in charts]
             scores = [each.score(chart) for each, chart in zip(cases[name], charts, strict=True)]
-            cells.append(
-                "{:.3f} / {:.1f}".format(*np.mean([(s["tw"], s["error_m"]) for s in scores], axis=0))
-            )
+            cells.append(tw_and_error(scores))
         print(f"| {part} | {' | '.join(cells)} |", flush=True)
 
 

@@ -88,10 +88,13 @@ def stations(rng: Rng) -> None:
     finally:
         Beacon.pack = pack  # type: ignore[method-assign]
     link.taps = {}
-    before = {name: link.stations[name].counts["frames"] for name in "ab"}
-    link.run(
-        8, lambda: all(link.stations[name].counts["frames"] > count + 10 for name, count in before.items())
-    )
+
+    def good_frames() -> np.ndarray:
+        counts = [link.stations[name].counts for name in "ab"]
+        return np.array([each["frames"] - each["bad_frames"] for each in counts])
+
+    before = good_frames()
+    link.run(8, lambda: bool((good_frames() > before + 10).all()))
     assert link.air.time < 10.9, "the link did not recover"
 
 

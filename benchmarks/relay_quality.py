@@ -1,6 +1,6 @@
 """Every error rate and gap that docs/relay.md gives for the learned demapper.
 
-./run python benchmarks/relay_quality.py [channels] [clean] [changes] [labels]
+./run python benchmarks/relay_quality.py [channels] [cold] [clean] [changes] [labels]
 """
 
 import argparse
@@ -32,18 +32,18 @@ CHANNELS = {
 
 def channels() -> None:
     """Each method on each channel at 8 dB, through the flowgraph."""
-    methods = ("genie", "ls", "em", "p3", "ann")
+    methods = ("genie", "ls", "em", "gmm", "p3", "ann")
     points = [
         Point(method, Conditions(8, impairments=impairments), bursts=bursts, warm_up=warm_up, seed=SEED)
         for impairments, method in product(CHANNELS.values(), methods)
         for bursts, warm_up in [(80, 10) if method == "p3" else (800, 300)]
     ]
     results = iter(result for _, result in sorted(sweep(points)))
-    print("| Channel |", " | ".join(methods), "| MI of em | MI of ann |")
+    print("| Channel |", " | ".join(methods), "| MI of gmm | MI of ann |")
     for name in CHANNELS:
         row = {method: next(results) for method in methods}
         rates = [f"{result['ber']:.2e}" for result in row.values()]
-        information = [f"{row[method]['mutual_information']:.3f}" for method in ("em", "ann")]
+        information = [f"{row[method]['mutual_information']:.3f}" for method in ("gmm", "ann")]
         print("|", " | ".join([name, *rates, *information]), "|")
 
 
@@ -87,6 +87,22 @@ def count_errors(receiver: Receiver, burst: SimulatedBurst) -> int:
     return int(np.count_nonzero((receiver.demap(burst.symbols)[0] > 0) != burst.xor_bits))
 
 
+def cold() -> None:
+    """The first 100 bursts at 8 dB, from an untrained network; and how many of 400 the network demaps."""
+    methods = ("ls", "gmm", "ann")
+    print("| Channel |", " | ".join(methods), "| Demapped by the network |")
+    for name in ("Clean", "Compression 1", "Clipping at 1", "DC offset 0.3+0.2j"):
+        channel = RelayChannel(*PILOTS, PAYLOAD, Conditions(8, impairments=CHANNELS[name]), SEED)
+        bursts = [channel.burst() for _ in range(400)]
+        receivers = [Receiver(*PILOTS, PAYLOAD, method) for method in methods]
+        rates = [
+            np.mean([count_errors(each, burst) for burst in bursts[:100]]) / PAYLOAD for each in receivers
+        ]
+        ann = Receiver(*PILOTS, PAYLOAD)
+        used = sum(ann.demap(burst.symbols)[1]["network"] for burst in bursts)
+        print("|", " | ".join([name, *(f"{rate:.1e}" for rate in rates), f"{used} of 400"]), "|")
+
+
 def changes() -> None:
     """One run in which the distortion starts, stops and changes."""
     channel = RelayChannel(*PILOTS, PAYLOAD, Conditions(8), SEED)
@@ -121,7 +137,7 @@ def labels() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (channels, clean, changes, labels)}
+    parts = {part.__name__: part for part in (channels, cold, clean, changes, labels)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", choices=[*parts, []], help="default: all")
     for name in parser.parse_args().part or parts:

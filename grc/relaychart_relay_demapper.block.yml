@@ -8,12 +8,12 @@ parameters:
   label: Method
   dtype: enum
   default: "'ann'"
-  options: ["'ann'", "'em'", "'ls'", "'p1'", "'p2'", "'p3'", "'genie'", "'distance'"]
-  option_labels: [Learned (ann), EM, Least squares, Paper P1, Paper P2, Paper P3, Genie, Distance]
+  options: ["'ann'", "'em'", "'gmm'", "'ls'", "'p1'", "'p2'", "'p3'", "'genie'", "'distance'"]
+  option_labels: [Learned (ann), EM, Gaussian mixture, Least squares, Paper P1, Paper P2, Paper P3, Genie, Distance]
   option_attributes:
-    ann: [part, all, all, all, all, all, all, all]
-    paper: [all, all, all, part, part, part, all, all]
-    learns: [part, all, all, part, part, part, all, all]
+    ann: [part, all, all, all, all, all, all, all, all]
+    paper: [all, all, all, all, part, part, part, all, all]
+    learns: [part, all, all, all, part, part, part, all, all]
 - {id: pilots_a, label: Pilots A (bits), dtype: int_vector, default: '[0, 0, 1, 1] * 8', hide: part}
 - {id: pilots_b, label: Pilots B (bits), dtype: int_vector, default: '[0, 1, 0, 1] * 8', hide: part}
 - {id: payload_len, label: Payload (symbols), dtype: int, default: '2048'}
@@ -77,7 +77,7 @@ documentation: |-
       view: symbols and decision regions for the Relay Display.
 
   Parameters:
-      Method: Learned equals EM on a clean channel and beats it behind a distorting receiver. The paper's P1 to P3 need about 2,000 pilots. Genie and Distance read the true channel from the Two-Source Channel's tags.
+      Method: Learned equals EM on a clean channel and beats it behind a distorting receiver. Gaussian mixture is the strongest classical method there. The paper's P1 to P3 need about 2,000 pilots. Genie and Distance read the true channel from the Two-Source Channel's tags.
       Pilots A, Pilots B: each source's pilot bits. They must agree in two places and differ in two, at least.
       Payload: symbols after the pilots.
       Learning: False freezes the network. It can change while running.

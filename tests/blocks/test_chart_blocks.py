@@ -198,3 +198,11 @@ def test_no_sink_or_encoder_outlives_its_flowgraph():
         alive |= {sink, encoder}
     gc.collect()
     assert set(alive) == {sink, encoder}
+
+
+def test_a_second_sink_on_the_same_path_keeps_both_models(tmp_path):
+    first, second = (csi_sink(*SHAPE, model_path=tmp_path / "a.chart") for _ in range(2))
+    run((source(CSI[:70]), first))
+    with pytest.raises(UserError, match=r"a\.1\.chart"):
+        run((source(CSI[:90]), second))
+    assert [Chart.load(tmp_path / name).report.rows for name in ("a.chart", "a.1.chart")] == [70, 90]

@@ -72,6 +72,35 @@ def test_surveyed_points_give_metres(chart, tmp_path):
     assert "more than one recording" in chart("fit restarted.npz --known known.csv --out b", status=1).err
 
 
+def test_a_mistyped_point_is_named_by_its_line(chart):
+    table = np.c_[WALK.t, WALK.pos][::15]
+    table[9, 1] += 100
+    np.savetxt("known.csv", table, delimiter=",", header="time,x,y", comments="")
+    assert "line 11" in chart("fit walk.npz --known known.csv --out metres.chart").err
+    assert json.loads(chart("score metres.chart walk.npz --json").out)["direct_error_m"] < 3
+
+
+def test_a_sorted_points_file_scores_the_same(chart, tmp_path):
+    chart("encode walk.chart walk.npz --out points.csv")
+    header, *lines = (tmp_path / "points.csv").read_text().splitlines()
+    (tmp_path / "sorted.csv").write_text(
+        "\n".join([header, *sorted(lines, key=lambda line: line.split(",")[1])])
+    )
+    assert chart("score sorted.csv walk.npz").out == chart("score points.csv walk.npz").out
+
+
+def test_of_two_fits_to_one_path_the_second_keeps_both(chart, tmp_path, monkeypatch, model):
+    def fit_while_another_saves(*args, **options):
+        (tmp_path / "new.chart").write_text("the other job's")
+        return model
+
+    monkeypatch.setattr(Chart, "fit", fit_while_another_saves)
+    printed = chart("fit walk.npz --out new.chart", status=1)
+    assert "saved" not in printed.out and "new.1.chart" in printed.err
+    assert (tmp_path / "new.chart").read_text() == "the other job's"
+    np.testing.assert_array_equal(Chart.load("new.1.chart").encode(CSI), model.encode(CSI))
+
+
 def test_the_model_remembers_order_mask_and_groups(chart):
     np.savez("fft.npz", csi=np.fft.ifftshift(CSI, axes=-1), t=WALK.t)
     chart("fit fft.npz --fft-order --ignore 0-1 --groups 0,0,0,0,1,1,1,1 --out fft.chart")

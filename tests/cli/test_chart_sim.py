@@ -49,11 +49,21 @@ def test_a_model_and_a_recording_are_kept_and_resumed(chart_sim):
     assert np.bincount(open_csi("a").segments).tolist() == [400, 400]
 
 
-def test_a_long_run_is_judged_on_an_even_sample(monkeypatch):
-    monkeypatch.setattr(chart_graph, "_KEPT_VECTORS", 60)
-    run = chart_graph.simulate_chart(Array(2, 2), Scene(samples=200))
-    np.testing.assert_allclose(run.t, np.arange(0, 200, 4) / 7)
-    assert run.points.shape == run.positions.shape == (50, 2)
+def test_a_long_run_is_judged_on_an_even_sample_of_places_that_the_scored_chart_never_saw(monkeypatch):
+    monkeypatch.setattr(chart_graph, "_KEPT_VECTORS", 30)
+    learned = []
+
+    class Twin(chart_graph.Learner):
+        def add(self, csi, t):
+            learned.extend(np.round(7 * t))
+            super().add(csi, t)
+
+    monkeypatch.setattr(chart_graph, "Learner", Twin)
+    run = chart_graph.simulate_chart(Array(2, 2), Scene(samples=210))
+    held_out = np.setdiff1d(np.arange(210), learned)
+    assert len(held_out) == 42 and run.chart.report.rows == 210
+    np.testing.assert_allclose(7 * run.t, held_out[::2])
+    assert run.points.shape == run.positions.shape == (21, 2)
 
 
 class SimulatedUsrp(gr.hier_block2):

@@ -2,10 +2,12 @@ import os
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from relaychart.errors import UserError
 from relaychart.files.outputs import Output, atomic_write, claim
-from relaychart.files.points import claim_points, read_points, write_points
+from relaychart.files.points import claim_points, points_by_row, read_points, write_points
 
 
 def test_claim_changes_nothing_and_says_what_there_is_to_resume(tmp_path):
@@ -50,16 +52,32 @@ def test_points_go_out_row_for_row(tmp_path, name, dims):
     points = np.random.default_rng(0).normal(size=(5, dims)).astype(np.float32)
     points[2] = np.nan
     write_points(tmp_path / name, points, 1.7e9 + np.arange(5), np.ones(5))
-    np.testing.assert_array_equal(read_points(tmp_path / name).astype(np.float32), points)
+    np.testing.assert_array_equal(read_points(tmp_path / name)[0].astype(np.float32), points)
     claim_points(tmp_path / name)
 
 
 def test_points_replace_no_other_kind_of_file(tmp_path):
     np.save(tmp_path / "csi.npy", np.ones((5, 2, 2), complex))
+    np.save(tmp_path / "true_positions.npy", np.ones((5, 2), np.float32))
     (tmp_path / "survey.csv").write_text("time,x,y\n1,2,3\n")
     for path in tmp_path.iterdir():
         with pytest.raises(UserError, match="--overwrite"):
             claim_points(path)
+
+
+@given(st.lists(st.integers(0, 19), min_size=1, unique=True))
+def test_sorted_or_thinned_points_find_their_rows(tmp_path_factory, kept):
+    path, t = tmp_path_factory.mktemp("points") / "p.csv", 1.7e9 + np.arange(20) / 7
+    points = np.arange(40.0).reshape(20, 2)
+    write_points(path, points[kept], t[kept], np.ones(len(kept)))
+    expected = np.where(np.isin(np.arange(20), kept)[:, None], points, np.nan)
+    np.testing.assert_array_equal(points_by_row(path, 20, t), expected)
+
+
+def test_points_of_another_recording_are_refused(tmp_path):
+    write_points(tmp_path / "p.csv", np.ones((5, 2)), 100 + np.arange(5.0), np.ones(5))
+    with pytest.raises(UserError, match="don't each name one row"):
+        points_by_row(tmp_path / "p.csv", 5, np.arange(5.0))
 
 
 def write(path, content):

@@ -34,6 +34,9 @@ def test_as_people_type_and_spreadsheets_save(tmp_path, text, encoding):
     ("text", "message"),
     [
         ("t;x;y\n1;1,234;2\n", "line 2: 1,234 may be"),
+        ("time;x;y\n0.0;1,234;2,500\n", "line 2: 1,234 may be"),
+        ("time,lon,lat\n0,9.1,48.7\n", "longitude and latitude"),
+        ("t,x,y\n0,9.1001,48.7\n9,9.1004,48.7002\n20,9.1,48.7005\n", "degrees of longitude"),
         ("t;x;y\n1;1,5;2.5\n", "line 2: '1,5' is not a number"),
         ("t,x,y\n1,1,5,2,5\n", "line 2.*more cells"),
         ("t,x,y\n\n12:30,1,2\n", "line 3: the time '12:30' is ambiguous"),

@@ -49,7 +49,7 @@ def test_on_a_clean_channel_the_network_ties_em_through_any_phase_step():
     assert errors(receiver(), bursts).sum() == errors(receiver("em"), bursts).sum()
 
 
-@given(exponent=st.floats(-4, 3), phase=st.floats(0, 6.3), method=st.sampled_from(["ann", "em", "ls"]))
+@given(exponent=st.floats(-4, 3), phase=st.floats(0, 6.3), method=st.sampled_from(["ann", "em", "gmm", "ls"]))
 def test_level_and_common_phase_change_nothing(exponent, phase, method):
     (burst,) = simulate(1)
     moved = burst.symbols * np.complex64(10**exponent * np.exp(1j * phase))
@@ -68,6 +68,14 @@ def test_compression_gives_ten_times_fewer_errors_than_least_squares(trained):
 def test_other_distortions_are_learned_from_data(impairment):
     bursts = simulate(240, **impairment)
     assert 3 * errors(receiver(), bursts)[160:].sum() < errors(receiver("em"), bursts[160:]).sum()
+
+
+@pytest.mark.parametrize("impairment", [{"dc_offset": 0.3 + 0.2j}, {"iq_gain_db": 3, "iq_phase_deg": 15}])
+def test_the_mixture_absorbs_linear_distortion_from_the_first_burst(impairment):
+    bursts, undistorted = simulate(80, **impairment), simulate(80)
+    mixture = errors(receiver("gmm"), bursts).sum()
+    assert mixture < errors(receiver("em"), bursts).sum() / 1.5
+    assert mixture < 1.5 * errors(receiver("em"), undistorted).sum()
 
 
 def test_when_the_distortion_stops_the_very_next_burst_is_as_good_as_em(trained):

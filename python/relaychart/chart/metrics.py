@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 from relaychart.errors import UserError
 
 NEIGHBOUR_SHARE = 0.05
+MIN_SCORED = 3
 MAX_RANKED_POINTS = 4000  # Ranking is quadratic, so longer inputs are subsampled.
 
 
@@ -78,8 +79,8 @@ def _comparable(points: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, 
     if points.ndim != 2 or positions.ndim != 2 or len(points) != len(positions):
         raise UserError(f"points {points.shape} and positions {positions.shape} must match row for row")
     both = np.isfinite(points).all(axis=1) & np.isfinite(positions).all(axis=1)
-    if both.sum() < 3 or not np.ptp(positions[both], axis=0).any():
-        raise UserError("a score needs 3 rows with both a point and a position, at more than one position")
+    if both.sum() < MIN_SCORED or not np.ptp(positions[both], axis=0).any():
+        raise UserError(f"a score needs {MIN_SCORED} rows with a point and a position, not all in one place")
     return points[both], positions[both]
 
 

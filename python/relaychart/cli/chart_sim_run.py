@@ -42,11 +42,10 @@ def learn(args: Namespace) -> None:
             print(f"saved {args.model}, after {graph.sink.received:,} vectors", file=sys.stderr)
         raise
     result = graph.result()
-    in_metres = result.chart.report.units == "m"
-    scores = (
-        {} if result.positions is None else chart_summary.scores(result.points, result.positions, in_metres)
-    )
-    chart_summary.save_plot(args.plot, result.points, result.positions, result.t, in_metres, scores)
+    scores = {} if result.positions is None else chart_summary.scores(result.points, result.positions)
+    caption = chart_summary.describe_held_out(scores) if scores else None
+    in_metres = result.chart.report.units == "m" and not scores
+    chart_summary.save_plot(args.plot, result.points, result.positions, result.t, in_metres, caption)
     counts = graph.sink.status()
     if feed.estimator:
         counts |= {"soundings": feed.estimator.soundings, "rejected": feed.estimator.rejected}
@@ -61,8 +60,8 @@ def learn(args: Namespace) -> None:
         )
     )
     print(result.chart.report)
-    if scores:
-        print(chart_summary.describe_scores(scores))
+    if caption:
+        print(caption)
     print("saved", ", ".join(filter(None, [args.plot, args.model, args.record])))
 
 

@@ -97,21 +97,26 @@ def describe_scores(scores: dict[str, float]) -> str:
     return (text + " and {direct_error_m:.2f} m with none" * ("direct_error_m" in scores)).format_map(scores)
 
 
+def describe_held_out(scores: dict[str, float]) -> str:
+    heading = "On every fifth position, held out from a second chart that learned only the rest:"
+    return f"{heading}\n{describe_scores(scores)}"
+
+
 def save_plot(
     path: StrPath,
     points: np.ndarray,
     positions: np.ndarray | None = None,
     t: np.ndarray | None = None,
     in_metres: bool = False,
-    known_scores: dict[str, float] | None = None,
+    caption: str | None = None,
 ) -> None:
-    """The chart beside the true positions, with its scores; or alone, coloured by time."""
+    """The chart beside the true positions, with a `caption` or its scores; or alone, coloured by time."""
     from relaychart.displays.chart_plots import chart_figure  # matplotlib is slow to import
 
     figure = chart_figure(points, positions, t, in_metres)
     if positions is not None:
         with contextlib.suppress(UserError):  # too few positions to score are still worth a picture
-            figure.suptitle(describe_scores(known_scores or scores(points, positions, in_metres)))
+            figure.suptitle(caption or describe_scores(scores(points, positions, in_metres)))
     with atomic_write(path) as file:
         figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)
 

@@ -1,5 +1,6 @@
 """A chart learned on the fly: a feed of CSI into csi_sink, whose models go to chart_encoder."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from relaychart.blocks.csi_sink import csi_sink
 from relaychart.blocks.messages import from_time
 from relaychart.chart import Chart
 from relaychart.chart.calibration import load_phases
+from relaychart.chart.metrics import MIN_SCORED
+from relaychart.chart.online import Learner
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 from relaychart.flowgraphs.chart_feeds import Array, Feed, Scene, SoundedWalkFeed, WalkFeed
@@ -24,7 +27,10 @@ _KEPT_VALUES = 1 << 24
 
 
 class ChartRun(NamedTuple):
-    """The last chart of a run, applied to the vectors of that run (to an even sample of a long one)."""
+    """The last chart of a run, and points for its vectors (for an even sample of a long run).
+
+    In a simulation these are the held-out vectors, placed by a twin of the chart that never saw them.
+    """
 
     chart: Chart
     points: np.ndarray  # [N, dims]
@@ -32,18 +38,31 @@ class ChartRun(NamedTuple):
     t: np.ndarray  # [N] seconds
 
 
-class _EvenSample(Block):
-    """Keeps every nth vector with its time. n doubles whenever it has too many."""
+class _Examiner(Block):
+    """Keeps every nth vector with its time, where n doubles whenever it has too many.
 
-    def __init__(self, values: int) -> None:
-        super().__init__("even_sample", [(np.complex64, (values,))])
+    With a `twin`, it keeps only vectors that the feed holds out, and the twin learns from the others.
+    """
+
+    def __init__(self, feed: Feed, twin: Learner | None) -> None:
+        self._feed, self._shape, self.twin = feed, (feed.array.antennas, feed.array.subcarriers), twin
+        values = math.prod(self._shape)
+        super().__init__("examiner", [(np.complex64, (values,))])
         self.kept: list[tuple[float, np.ndarray]] = []
-        self._room, self._step = max(2, min(_KEPT_VECTORS, _KEPT_VALUES // values)), 1
+        self._room, self._step, self._offered = max(2, min(_KEPT_VECTORS, _KEPT_VALUES // values)), 1, 0
 
     def process(self, vectors: np.ndarray) -> None:
-        for index, time in self.tags(keys.RX_TIME):
-            if (self.offset + index) % self._step == 0:
-                self.kept.append((from_time(time), vectors[index].copy()))
+        tags = list(self.tags(keys.RX_TIME))
+        csi = vectors[[index for index, _ in tags]].reshape(-1, *self._shape)
+        t = np.array([from_time(time) for _, time in tags])
+        if self.twin:
+            held_out = self._feed.held_out(t)
+            self.twin.add(csi[~held_out], t[~held_out])
+            csi, t = csi[held_out], t[held_out]
+        for time, vector in zip(t, csi, strict=True):
+            if self._offered % self._step == 0:
+                self.kept.append((time, vector.copy()))
+            self._offered += 1
             if len(self.kept) > self._room:
                 self.kept, self._step = self.kept[::2], 2 * self._step
 
@@ -76,13 +95,13 @@ class ChartGraph(gr.top_block):
         )
         self.encoder = chart_encoder(*self._shape, model_path=None, **shared)
         self._latest = blocks.probe_signal_vf(dims)
-        self._sample = _EvenSample(self._shape[0] * self._shape[1])
+        self._examiner = _Examiner(feed, None if feed.live else Learner(*self._shape, dims=dims, seed=seed))
         csi = feed.attach(self)  # last, so that no radio opens for a run that would be refused
         if not feed.live:  # at full speed, the encoder would otherwise finish before the first model is ready
             csi.set_min_output_buffer(0, _MOST_AHEAD)
         self.connect(csi, self.sink)
         self.connect(csi, self.encoder, self._latest)
-        self.connect(csi, self._sample)
+        self.connect(csi, self._examiner)
         self.msg_connect(self.sink, "model", self.encoder, "model")
 
     def latest_point(self) -> np.ndarray:
@@ -92,16 +111,19 @@ class ChartGraph(gr.top_block):
     def result(self) -> ChartRun:
         """Once the flowgraph has ended."""
         chart, estimator = self.sink.chart, self.feed.estimator
-        if chart is None or not self._sample.kept:
+        kept, twin = self._examiner.kept, self._examiner.twin
+        placer = twin.update() if twin else chart
+        if chart is None or placer is None or len(kept) < MIN_SCORED:
             rejected = (
                 f", and {estimator.rejected:,} soundings were too weak or of another format"
                 if estimator
                 else ""
             )
             raise UserError(f"too little CSI for a chart: {self.sink.received:,} vectors came{rejected}")
-        t, vectors = map(np.array, zip(*self._sample.kept, strict=True))
-        today = chart if self._phases is None else chart.calibrated(self._phases)
-        return ChartRun(chart, today.encode(vectors.reshape(-1, *self._shape)), self.feed.positions(t), t)
+        if self._phases is not None and not twin:
+            placer = placer.calibrated(self._phases)
+        t, csi = map(np.array, zip(*kept, strict=True))
+        return ChartRun(chart, placer.encode(csi), self.feed.positions(t), t)
 
 
 def simulate_chart(

@@ -20,6 +20,7 @@ from relaychart.sim.walk import load_walk
 
 _FIRST_SOUNDING = 1  # of the schedule; the simulated receiver is already listening by then
 _LEAD_SECONDS = 1.0  # from opening a USRP to its first timed burst
+_HELD_OUT_EVERY = 5  # positions of a simulated walk
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,10 @@ class Feed:
         """Where the transmitter truly was at the vectors' times `t`, if that is known."""
         return None
 
+    def held_out(self, t: np.ndarray) -> np.ndarray:
+        """Which of the vectors at the times `t` a chart must not learn from, if it is to be scored."""
+        return np.zeros(len(t), bool)
+
     def _estimate(self, graph: gr.top_block, radio: Any, shared_clock: bool) -> csi_estimator:
         array, schedule_rate = self.array, self.rate if shared_clock else 0.0
         self.estimator = csi_estimator(array.antennas, array.subcarriers, array.sample_rate, schedule_rate)
@@ -85,7 +90,8 @@ class WalkFeed(Feed):
     def __init__(self, array: Array, scene: Scene) -> None:
         walk = load_walk(scene.walk)
         self.array, self._scene, self.rate = array, scene, walk.rate
-        self._walk = walk.there_and_back(np.arange(max(2, scene.samples or len(walk))))
+        steps = np.arange(max(2, scene.samples or len(walk)))
+        self._walk, self._places = walk.there_and_back(steps), walk.places(steps)
         self.length = len(self._walk)
 
     def attach(self, graph: gr.top_block) -> Any:
@@ -102,7 +108,13 @@ class WalkFeed(Feed):
         )
 
     def positions(self, t: np.ndarray) -> np.ndarray:
-        return np.stack([np.interp(t, self._walk.t, axis) for axis in self._walk.pos.T], axis=1)
+        return self._walk.pos[self._steps(t)]
+
+    def held_out(self, t: np.ndarray) -> np.ndarray:
+        return self._places[self._steps(t)] % _HELD_OUT_EVERY == _HELD_OUT_EVERY // 2
+
+    def _steps(self, t: np.ndarray) -> np.ndarray:
+        return np.interp(t, self._walk.t, np.arange(len(self._walk))).round().astype(int)
 
 
 class SoundedWalkFeed(WalkFeed):
@@ -135,8 +147,8 @@ class SoundedWalkFeed(WalkFeed):
         graph.connect(sender, air)
         return self._estimate(graph, air, scene.shared_clock)
 
-    def positions(self, t: np.ndarray) -> np.ndarray:
-        return self._walk.pos[np.round(t * self.rate).astype(int) - _FIRST_SOUNDING]
+    def _steps(self, t: np.ndarray) -> np.ndarray:
+        return np.round(t * self.rate).astype(int) - _FIRST_SOUNDING
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from relaychart.relay import METHODS, paper
 from relaychart.relay.detectors import distance_metric, softplus, true_metric
 from relaychart.relay.estimation import expectation_maximisation, least_squares
 from relaychart.relay.learner import Learner
+from relaychart.relay.mixture import fit_mixture
 from relaychart.relay.model import Channel, bpsk
 
 # Pilots carry no signal unless they explain this many noise powers; noise alone explains two.
@@ -63,6 +64,17 @@ class ExpectationMaximisation(Method):
             burst.pilots, burst.bits_a, burst.bits_b, burst.payload, self.channel
         )
         return True
+
+
+class GaussianMixture(Method):
+    def estimate(self, burst: Burst) -> bool:
+        if not super().estimate(burst):
+            return False
+        self._mixture = fit_mixture(burst.pilots, burst.bits_a, burst.bits_b, burst.payload, self.channel)
+        return True
+
+    def llr(self, x: np.ndarray) -> np.ndarray:
+        return self._mixture.llr(x)
 
 
 class Learned(ExpectationMaximisation):
@@ -142,6 +154,8 @@ def make_method(name: str, schedule: paper.Schedule, rng: np.random.Generator) -
             return Method()
         case "em":
             return ExpectationMaximisation()
+        case "gmm":
+            return GaussianMixture()
         case "genie":
             return Reference(true_metric)
         case "distance":

@@ -37,11 +37,15 @@ class Walk:
         """Positions a second."""
         return float((len(self) - 1) / (self.t[-1] - self.t[0]))
 
-    def there_and_back(self, steps: np.ndarray) -> "Walk":
-        """The given steps of an endless walk that turns round at each end, with a clock that runs on."""
+    def places(self, steps: np.ndarray) -> np.ndarray:
+        """Where the given steps of an endless walk are, if it turns round at each end."""
         laps, index = np.divmod(steps, len(self) - 1)
+        return np.where(laps % 2, len(self) - 1 - index, index)
+
+    def there_and_back(self, steps: np.ndarray) -> "Walk":
+        """The given steps of that endless walk, with a clock that runs on."""
+        laps, index = steps // (len(self) - 1), self.places(steps)
         elapsed, duration = self.t - self.t[0], self.t[-1] - self.t[0]
-        index = np.where(laps % 2, len(self) - 1 - index, index)
         t = self.t[0] + laps * duration + np.where(laps % 2, duration - elapsed[index], elapsed[index])
         return replace(self[index], t=t)
 
