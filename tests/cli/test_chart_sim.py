@@ -34,8 +34,9 @@ def chart_sim(tmp_path, monkeypatch, capsys):
 
 
 def test_soundings_chart_as_well_as_direct_csi(chart_sim, tmp_path):
-    direct, sounded = (json.loads(chart_sim(f"{SMALL} --json {how}").out) for how in ("", "--sounding"))
-    assert direct["received"] == sounded["received"] == sounded["soundings"] == 400
+    command = "--rows 2 --columns 2 --samples 2000 --json"  # so that 400 are held out and scored
+    direct, sounded = (json.loads(chart_sim(f"{command} {how}").out) for how in ("", "--sounding"))
+    assert direct["received"] == sounded["received"] == sounded["soundings"] == 2000
     assert direct["tw"] > 0.98 and sounded["tw"] > direct["tw"] - 0.01
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
 

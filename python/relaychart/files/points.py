@@ -60,7 +60,8 @@ def read_points(path: StrPath) -> tuple[np.ndarray, np.ndarray | None]:
     table = None
     if _written_by_us(path):  # Millions of rows are then quick, unless someone has edited them.
         with contextlib.suppress(ValueError):
-            table = np.loadtxt(path, delimiter=",", skiprows=1, ndmin=2, encoding="utf-8-sig")[:, :-1]
+            table = np.loadtxt(path, comments=None, delimiter=",", skiprows=1, ndmin=2, encoding="utf-8-sig")
+            table = table[:, :-1]
     if table is None or table.shape[1] < 3:
         table = read_table(path, allow_nan=True)[1]
     return table[:, 1:], table[:, 0] if np.isfinite(table[:, 0]).any() else None

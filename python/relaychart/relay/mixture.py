@@ -14,7 +14,9 @@ from relaychart.relay.model import Channel
 
 MAX_STEPS = 30
 TOLERANCE = 1e-4  # EM has converged when a step gains fewer nats a symbol than this.
-PRIOR_SYMBOLS = 2.0  # The linear model counts for so many symbols, which keeps each covariance invertible.
+# The linear model counts for so many symbols at each point, so that a clipped cloud can't collapse to a line.
+# Of 2 to 100, this gave the fewest errors over the manual's impairments.
+PRIOR_SYMBOLS = 32.0
 
 
 class Mixture(NamedTuple):
