@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
+from relaychart.dsp.phasors import phasor
 from relaychart.link.layout import PREAMBLE, PREAMBLES
 from relaychart.link.waveform import SPS, TAIL, matched_filter, shape
-from relaychart.sim.air_path import phasor
 
 MAX_OFFSET = 1 / 16  # cycles a symbol
 # Half a preamble's frequency resolution apart, so that the worst offset loses under 1 dB.

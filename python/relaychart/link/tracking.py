@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import convolve1d
 
+from relaychart.dsp.phasors import phasor
 from relaychart.link.acquisition import tone_offset
 from relaychart.link.layout import BLOCK, PILOT_COLUMNS, PILOTS, pilots_of
-from relaychart.sim.air_path import phasor
 
 _OFFSET_REACH = 0.003  # cycles a symbol: ten standard deviations of a preamble's estimate at 0 dB
 # In blocks. Pilots are few, so they need a longer window than all the symbols together.

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
-from relaychart.sim.air_path import phasor
+from relaychart.dsp.phasors import phasor
 
 SPS = 2  # samples a symbol
 ROLL_OFF = 0.35

@@ -5,16 +5,10 @@ import math
 import numpy as np
 from scipy import fft
 
+from relaychart.dsp.phasors import phasor
+
 _PAD = 32  # samples on each side for the interpolation's tails
 _PHASE_STEP = 16  # samples between draws of the phase noise
-
-
-def phasor(angle: np.ndarray) -> np.ndarray:
-    """exp(j angle) as complex64, several times faster than `np.exp`."""
-    angle = angle.astype(np.float32, copy=False)
-    out = np.empty(angle.shape, np.complex64)
-    out.real, out.imag = np.cos(angle), np.sin(angle)
-    return out
 
 
 def resample(

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from relaychart.dsp.phasors import phasor
 from relaychart.errors import UserError
 from relaychart.files import limits, npy
 from relaychart.files.outputs import StrPath
-from relaychart.sim.air_path import phasor
 
 _BUILT_IN = Path(__file__).with_name("walks")
 _VALUES_A_STEP = 1 << 18  # bounds the temporaries of `measure`
@@ -104,6 +104,11 @@ def check_array(rows: int, columns: int, subcarriers: int, bandwidth: float) -> 
     limits.check_size("this array", rows * columns * subcarriers, limits.MAX_ROW_VALUES, "values a row")
 
 
+def check_noise(snr_db: float, jitter_ns: float = 0.0) -> None:
+    if not snr_db > -np.inf or not 0 <= jitter_ns < np.inf:
+        raise UserError(f"the SNR must be a number and the jitter not negative, not {snr_db} and {jitter_ns}")
+
+
 def measure(
     walk: Walk,
     rows: int = 8,
@@ -122,8 +127,7 @@ def measure(
     measuring a walk in pieces with one generator gives the same CSI as measuring it at once.
     """
     check_array(rows, columns, subcarriers, bandwidth)
-    if not snr_db > -np.inf or not 0 <= jitter_ns < np.inf:
-        raise UserError(f"the SNR must be a number and the jitter not negative, not {snr_db} and {jitter_ns}")
+    check_noise(snr_db, jitter_ns)
     rng = np.random.default_rng(rng)
     frequencies = (np.arange(subcarriers) - subcarriers // 2) * (bandwidth / subcarriers)
     csi = np.empty((len(walk), rows * columns, subcarriers), np.complex64)
