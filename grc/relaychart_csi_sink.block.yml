@@ -44,6 +44,11 @@ parameters:
   dtype: int_vector
   default: '[]'
   hide: part
+- id: geometry
+  label: Geometry
+  dtype: raw
+  default: None
+  hide: part
 - id: mask
   label: Subcarrier mask
   dtype: int_vector
@@ -90,11 +95,14 @@ asserts:
 - ${ len(mask) in (0, subcarriers) }
 
 templates:
-  imports: import relaychart.blocks
+  imports: |-
+    import relaychart.blocks
+    import relaychart.chart
   make: >-
     relaychart.blocks.csi_sink(antennas=${antennas}, subcarriers=${subcarriers}, rate=${rate},
     model_path=${model_path}, existing=${existing}, when_busy=${when_busy}, dims=${dims}, groups=${groups},
-    mask=${mask}, calibration_path=${calibration_path}, record_path=${record_path}, seed=${seed})
+    geometry=${geometry}, mask=${mask}, calibration_path=${calibration_path},
+    record_path=${record_path}, seed=${seed})
 
 documentation: |-
   Learns a channel chart from CSI as it arrives, in bounded memory. The first model comes after 64 vectors. It is saved as it goes and when the flowgraph stops.
@@ -115,6 +123,7 @@ documentation: |-
     When busy: Wait loses nothing and holds up the source. Drop never holds it up, and counts what it skips.
     Dimensions: of the chart.
     Antenna groups: a number for each antenna; groups need no common phase. Empty is one group.
+    Geometry: None, or relaychart.chart.Geometry(xyz, frequencies, facing, height), which puts the chart in metres in the room.
     Subcarrier mask: 0 for each subcarrier to ignore, else 1. Dead ones are found anyway.
     Calibration file: today's antenna phases, from `relaychart chart calibrate`.
     Record CSI to: a SigMF recording of every vector as it came, with its time.

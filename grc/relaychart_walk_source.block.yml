@@ -48,7 +48,7 @@ parameters:
 outputs:
 - label: csi
   dtype: complex
-  vlen: ${ rows * columns * subcarriers }
+  vlen: ${ dict(factory=4, office=4, lab=2).get(walk, 1) * rows * columns * subcarriers }
 - label: pos
   dtype: float
   vlen: 2
@@ -68,7 +68,7 @@ templates:
   - set_snr_db(${snr_db})
 
 documentation: |-
-  The CSI that a half-wavelength planar array would measure of a transmitter on a ray-traced walk. It plays as fast as it is taken: add a Throttle to watch.
+  The CSI that a half-wavelength planar array would measure of a transmitter on a ray-traced walk, or that the arrays of an indoor site would. It plays as fast as it is taken: add a Throttle to watch.
 
   Input:
     None.
@@ -78,12 +78,12 @@ documentation: |-
     pos: the true x and y in metres. It may be left unconnected.
 
   Parameters:
-    Walk: square (built in, 5,910 positions, 7 a second) or a .rays.npz file.
-    Array rows, Array columns: the array has rows x columns antennas.
+    Walk: square (built in, 5,910 positions, 7 a second) or a .rays.npz file outdoors. Indoors: factory (4 arrays, usually 2 x 4 with 32 subcarriers over 50 MHz), office (4 arrays, 1 x 4, 32, 40 MHz) or lab (2 arrays, 1 x 2, 32, 20 MHz). Give the CSI Sink their Groups.
+    Array rows, Array columns: each array has rows x columns antennas.
     Subcarriers, Bandwidth: evenly spaced around the carrier.
     SNR: of each value. It can change while running.
-    Timing jitter: standard deviation of each vector's timing error.
-    Seed: the same seed gives the same noise.
-    Repeat: turn round at each end for ever, with a clock that runs on.
+    Timing jitter: standard deviation of each vector's timing error. It must be 0 indoors.
+    Seed: the same seed gives the same noise, and indoors the same building and walk.
+    Repeat: turn round at each end for ever, with a clock that runs on. Indoors, one new walk follows another.
 
 file_format: 1

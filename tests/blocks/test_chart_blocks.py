@@ -76,13 +76,13 @@ def test_encoder_applies_a_calibration_and_gives_times_and_matches(tmp_path, chu
     cutter = blocks.copy(8 * 128)
     cutter.set_max_noutput_items(chunk)
     run((feed, cutter, encoder, out), messages=[(encoder, "points", debug, "store")])
-    expected = fitted().encode(CSI[:200])
-    expected[5] = np.nan
+    expected, expected_match = fitted().locate(CSI[:200])
+    expected[5] = expected_match[5] = np.nan
     assert np.reshape(out.data(), (-1, 2)) == pytest.approx(expected, abs=0.01, nan_ok=True)
     assert [tag.offset for tag in out.tags()] == [0, 100] and encoder.unusable == 1 and not encoder.mismatch
     times, match = (np.concatenate([each[key] for each in stored(debug)]) for key in ("time", "match"))
     assert times.tolist() == np.r_[10 + np.arange(100) / 2, 500 + np.arange(100) / 2].tolist()
-    assert np.nanmin(match) > 0.9
+    assert match == pytest.approx(expected_match, abs=1e-3, nan_ok=True)
 
 
 def test_encoder_reports_an_uncalibrated_radio(tmp_path, caplog):

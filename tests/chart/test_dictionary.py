@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relaychart.chart.dictionary import Dictionary, instruction_sets
+from relaychart.chart.encoder.dictionary import Dictionary, instruction_sets
 from relaychart.errors import UserError
 
 TOLERANCE = 1e-5  # of |atom| |query|

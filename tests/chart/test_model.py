@@ -52,7 +52,9 @@ def test_masked_subcarriers_play_no_part():
 def test_a_memmap_a_power_of_two_and_the_same_seed_give_the_same_chart(tmp_path):
     csi, t, _ = (each[:300] for each in square())
     np.save(tmp_path / "csi.npy", csi * np.float32(2**-10))
-    assert Chart.fit(np.load(tmp_path / "csi.npy", "r"), t).to_bytes() == Chart.fit(csi, t).to_bytes()
+    assert (
+        Chart.fit(np.load(tmp_path / "csi.npy", "r"), t).encode(csi) == Chart.fit(csi, t).encode(csi)
+    ).all()
 
 
 def test_saving_and_loading_changes_nothing(tmp_path):
@@ -61,7 +63,7 @@ def test_saving_and_loading_changes_nothing(tmp_path):
     chart = Chart.fit(csi, t, groups=[1, 0] * 4, reduction=reduction)
     chart.save(tmp_path / "m")
     loaded = Chart.load(tmp_path / "m")
-    assert loaded.report == chart.report and (loaded.keyframes.facts == chart.keyframes.facts).all()
+    assert loaded.report == chart.report and (loaded.memory.csi == chart.memory.csi).all()
     assert (loaded.encode(csi) == chart.encode(csi)).all()
     assert loaded.encode(reduction.apply(csi)) == pytest.approx(chart.encode(csi), abs=1e-3)
 

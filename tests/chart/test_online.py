@@ -1,9 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from relaychart.chart import Chart
-from relaychart.chart.keyframes import CAPACITY
+from relaychart.chart import Chart, memory
 from relaychart.chart.metrics import score
 from relaychart.chart.online import Learner
 from support.chart import ANTENNAS, SUBCARRIERS, fitted, retuned, square
@@ -38,11 +39,12 @@ def test_updates_hold_still_and_end_as_good_as_the_offline_fit():
     assert online["error_m"] < 1.2 * offline["error_m"] and online["tw"] > offline["tw"] - 0.01
 
 
-def test_memory_is_bounded_and_the_first_places_are_kept():
+def test_memory_is_bounded_and_the_first_places_are_kept(monkeypatch):
+    monkeypatch.setattr(memory, "MAX_ROWS", 6000)
     csi, t, pos = square(0, 1)
     pacing = np.tile(np.r_[np.arange(5909, 5400, -1), np.arange(5400, 5909)], 20)
     chart = learned(np.r_[csi, square(1, 1)[0][pacing]], np.arange(len(t) + len(pacing)) / 7).chart
-    assert len(chart.encoder.atoms) <= CAPACITY
+    assert len(chart.memory) <= 6000
     assert score(chart.encode(csi[:3000:3]), pos[:3000:3])["error_m"] < 3
 
 
@@ -61,3 +63,13 @@ def test_resuming_after_a_retune_reports_it_unless_calibrated():
         learner = Learner(ANTENNAS, SUBCARRIERS, resume=fitted(), phases=given_phases)
         learner.add(csi, t)
         assert bool(learner.mismatch) == reported
+
+
+def test_a_version_1_chart_resumes_and_keeps_its_places():
+    samples = Path(__file__).with_name("samples")
+    old, csi = Chart.load(samples / "version1.chart"), np.load(samples / "version1_points.npz")["csi"]
+    learner = Learner(*csi.shape[1:], resume=old)
+    learner.add(csi, np.arange(len(csi)))
+    new = learner.update()
+    assert new.encoder.projection and len(new.memory) == len(old.encoder.atoms) + len(csi)
+    assert np.linalg.norm(new.encode(csi) - old.encode(csi), axis=1).mean() < 0.3 * old.encoder.points.std()

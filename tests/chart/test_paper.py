@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.manifold import Isomap
 
 from relaychart.chart import Chart, paper
-from relaychart.chart.cleanup import Cleanup
+from relaychart.chart.csi.cleanup import Cleanup
 from relaychart.chart.encoder import Encoder, phase_insensitive_distance, similarity
 from relaychart.chart.metrics import score
 from relaychart.chart.triplets import triplet_loss

@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from relaychart.chart import Chart
+from relaychart.chart import Chart, Geometry
 from relaychart.chart.metrics import score
-from relaychart.chart.strongest_path import neighbouring_antennas
+from relaychart.chart.trajectory.baselines import neighbouring_antennas
 from relaychart.errors import UserError
 from relaychart.sim.csi_faults import FAULTS
 from relaychart.sim.walk import load_walk, measure
@@ -53,6 +55,37 @@ def test_surveyed_rows_give_metres():
     known[200:] = np.nan
     with pytest.raises(UserError, match="3 or more"):
         Chart.fit(csi, t, known=known)
+
+
+def test_an_uneven_speed_is_measured():
+    csi, t, pos = FAULTS["uneven_speed"](*square(every=1), None)
+    assert score(Chart.fit(csi[::2], t[::2]).encode(csi[1::2]), pos[1::2])["error_m"] < 2.5
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["ascending", "descending"])
+def test_one_array_with_range_and_a_geometry_gives_metres(order):
+    (csi, t, _), (later, _, pos), (row, column) = square(), square(1), np.divmod(np.arange(8), 4)
+    facing, half_wave = np.radians(70), 3e8 / 3.5e9 / 2
+    xyz = [8.5, 21, 27] + half_wave * np.c_[-np.sin(facing) * column, np.cos(facing) * column, row]
+    geometry = Geometry(xyz, (3.5e9 + 1.25e6 * np.arange(-8, 8))[::order], [facing], 1.5)
+    chart = Chart.fit(csi[:, :, ::order], t, geometry=geometry)
+    assert np.linalg.norm(chart.encode(later[:, :, ::order]) - pos, axis=1).mean() < 2
+
+
+@given(
+    st.integers(8, 40),
+    st.integers(1, 4),
+    st.sampled_from([2, 3, 16]),
+    st.sampled_from([1, 2, 5]),
+    st.booleans(),
+)
+@settings(max_examples=20)
+def test_any_small_input_gives_finite_points(rows, antennas, subcarriers, segments, grouped):
+    csi, t = square()[0][:rows, :antennas, :subcarriers], square()[1][:rows]
+    chart = Chart.fit(
+        csi, t, segments=np.arange(rows) * segments // rows, groups=np.arange(antennas) % (1 + grouped)
+    )
+    assert np.isfinite(Chart.from_bytes(chart.to_bytes()).encode(csi)).all()
 
 
 def test_three_dimensions():

@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relaychart.chart import Chart
+from relaychart.chart.csi.subcarriers import dead_subcarriers
 from relaychart.chart.metrics import score
 from relaychart.chart.online import Learner
 from relaychart.chart.reduction import Reduction
-from relaychart.chart.subcarriers import dead_subcarriers
 from relaychart.sim.csi_faults import FAULTS
 from relaychart.sim.distortion import complex_noise
 from relaychart.sim.walk import load_walk, measure

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from relaychart.chart.timeline import timeline
+from relaychart.chart.csi.timeline import timeline
 from relaychart.errors import UserError
 
 T = np.arange(400) / 4

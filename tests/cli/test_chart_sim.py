@@ -67,6 +67,11 @@ def test_a_long_run_is_judged_on_an_even_sample_of_places_that_the_scored_chart_
     assert run.points.shape == run.positions.shape == (21, 2)
 
 
+def test_a_site_is_scored_on_a_later_walk_and_in_metres_with_its_geometry(chart_sim):
+    summary = json.loads(chart_sim("--walk lab --seed 2 --samples 6000 --geometry --json").out)
+    assert summary["received"] == 6000 and summary["error_m"] <= summary["direct_error_m"] < 2
+
+
 class SimulatedUsrp(gr.hier_block2):
     def __init__(self, sample_rate, channels):
         super().__init__("usrp", gr.io_signature(0, 0, 0), gr.io_signature(channels, channels, 8))
@@ -135,6 +140,9 @@ def test_on_a_shared_clock_it_sends_timed_bursts_from_the_pps(chart_sim, monkeyp
         ("--radio uhd --frequency 1e9 --transmit --clock shared", "--time-source"),
         ("--resume", "needs --model"),
         ("--walk nowhere", "no walk nowhere"),
+        ("--geometry", "needs an indoor site"),
+        ("--walk lab --sounding", "needs an outdoor walk"),
+        ("--walk lab --jitter 5", "their own timing jitter"),
         ("--snr nan", "must be a number"),
         ("--sounding --subcarriers 2", "4 to 1024"),
         ("--sounding --rows 1 --samples 20 --snr -30", "too little CSI"),

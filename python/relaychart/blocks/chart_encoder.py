@@ -12,7 +12,7 @@ from relaychart.blocks.model_message import from_message
 from relaychart.blocks.vector_clock import VectorClock
 from relaychart.chart import Chart
 from relaychart.chart.calibration import antenna_turns, load_phases
-from relaychart.chart.cleanup import Cleanup
+from relaychart.chart.csi.cleanup import Cleanup
 from relaychart.chart.model import check_dims
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath

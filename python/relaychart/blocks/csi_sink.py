@@ -15,7 +15,7 @@ from relaychart.blocks.base import Block
 from relaychart.blocks.messages import BadMessage, Pmt, field, from_pmt, from_time
 from relaychart.blocks.model_message import to_message
 from relaychart.blocks.vector_clock import VectorClock
-from relaychart.chart import Chart
+from relaychart.chart import Chart, Geometry
 from relaychart.chart.calibration import load_phases
 from relaychart.chart.online import FIRST_ROWS, Learner
 from relaychart.errors import UserError
@@ -37,7 +37,7 @@ class csi_sink(Block):
     Times come from rx_time tags, else from `rate` in vectors a second. The model is saved as it goes and at
     the end, unless `model_path` is empty. `existing` ("refuse", "resume" or "overwrite") applies to it and to
     the recording at `record_path`. `when_busy="drop"` learns in a thread of its own and never holds up a
-    radio. `groups` and `mask` are as for `Chart.fit`; a resumed model keeps its own.
+    radio. `groups`, `mask` and `geometry` are as for `Chart.fit`; a resumed model keeps its own.
     """
 
     def __init__(
@@ -54,6 +54,7 @@ class csi_sink(Block):
         calibration_path: StrPath | None = None,
         record_path: StrPath | None = None,
         seed: int = 0,
+        geometry: Geometry | None = None,
     ) -> None:
         if when_busy not in ("wait", "drop"):
             raise UserError(f"when_busy must be 'wait' or 'drop', not {when_busy!r}")
@@ -73,6 +74,7 @@ class csi_sink(Block):
             phases=load_phases(calibration_path) if calibration_path else None,
             resume=resumed,
             seed=seed,
+            geometry=geometry,
         )
         super().__init__("csi_sink", in_sig=[(np.complex64, (antennas * subcarriers,))], optional_input=True)
         self._shape, self._drops = (antennas, subcarriers), when_busy == "drop"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from relaychart.chart.timeline import check_rate
+from relaychart.chart.csi.timeline import check_rate
 
 RESTART_STEPS = 32  # A time further back than this many vectors is a restarted clock, not disorder.
 

@@ -1,6 +1,7 @@
 """Channel charting: CSI in, points on a map out, with no position labels. Needs no GNU Radio."""
 
-from relaychart.chart.dictionary import Dictionary
+from relaychart.chart.encoder.dictionary import Dictionary
+from relaychart.chart.geometry import Geometry
 from relaychart.chart.model import Chart
 
-__all__ = ["Chart", "Dictionary"]
+__all__ = ["Chart", "Dictionary", "Geometry"]

@@ -4,7 +4,8 @@ import os
 
 import numpy as np
 
-from relaychart.chart.cleanup import Cleanup
+from relaychart.chart.csi.cleanup import Cleanup
+from relaychart.chart.csi.detection import adapted
 from relaychart.errors import UserError
 from relaychart.files.archive import load_archive, save_archive
 from relaychart.files.outputs import StrPath
@@ -70,7 +71,8 @@ def _steady_channel(csi: np.ndarray, name: str) -> np.ndarray:
     if len(np.shape(csi)) != 3:
         raise UserError(f"{name} must have the shape [rows, antennas, subcarriers], not {np.shape(csi)}")
     csi = np.asarray(csi[:: 1 + len(csi) // MAX_ROWS])
-    rows, usable, _ = Cleanup.for_shape(csi.shape[1], csi.shape[2]).adapted(csi).apply(csi)
+    rows, norm, _ = adapted(Cleanup.for_shape(csi.shape[1], csi.shape[2]), csi).apply(csi)
+    usable = norm > 0
     if not usable.any():
         raise UserError(f"{name} has no usable row")
     channel = _principal(rows[usable])

@@ -9,12 +9,13 @@ import numpy as np
 
 from relaychart.chart import fitting, storage
 from relaychart.chart.calibration import antenna_turns
-from relaychart.chart.cleanup import Cleanup
+from relaychart.chart.csi.cleanup import Cleanup
+from relaychart.chart.csi.timeline import timeline
 from relaychart.chart.encoder import Encoder
-from relaychart.chart.keyframes import Keyframes
+from relaychart.chart.geometry import Geometry
+from relaychart.chart.memory import Memory
 from relaychart.chart.reduction import Reduction
 from relaychart.chart.report import Report
-from relaychart.chart.timeline import timeline
 from relaychart.errors import UserError
 from relaychart.files.archive import archive_from_bytes, archive_to_bytes, load_archive, save_archive
 from relaychart.files.outputs import StrPath
@@ -29,8 +30,9 @@ class Chart:
 
     encoder: Encoder
     report: Report
-    keyframes: Keyframes | None = None  # What learning resumes from; the paper's recipe has none.
+    memory: Memory | None = None  # What learning resumes from; the paper's recipe has none.
     reduction: Reduction | None = None
+    geometry: Geometry | None = None  # As `Geometry.for_csi` gives it.
 
     @classmethod
     def fit(
@@ -44,6 +46,7 @@ class Chart:
         known: np.ndarray | None = None,
         segments: np.ndarray | None = None,
         groups: np.ndarray | None = None,
+        geometry: Geometry | None = None,
         mask: np.ndarray | None = None,
         reduction: Reduction | None = None,
         seed: int = 0,
@@ -57,6 +60,7 @@ class Chart:
         known: [N, dims] positions in metres, NaN where not surveyed. The chart is then in metres.
         segments: [N] a number for each recording; rows of different ones are never neighbours in time.
         groups: [antennas] a number for each set of antennas that share phase and timing.
+        geometry: the antennas' places and the band. The chart is then in metres, in their frame.
         mask: [subcarriers] False for those to ignore, after any reduction. Dead ones are found anyway.
         reduction: applied, here and by `encode`, to CSI that still has its full width.
         progress: called with the number of further rows read.
@@ -69,19 +73,26 @@ class Chart:
             raise UserError(f"a chart needs at least {fitting.MIN_ROWS} rows, not {len(csi)}")
         read = partial(_read, csi, reduction)
         _, antennas, subcarriers = read(slice(0)).shape
-        cleanup = Cleanup.for_shape(antennas, subcarriers, mask, groups)
-        line = timeline(len(csi), t, rate, segments)
-        cleanup = cleanup.adapted(fitting.probe(read, line))
+        given = Cleanup.for_shape(antennas, subcarriers, mask, groups)
+        if geometry and recipe == "paper":
+            raise UserError("the paper's recipe has no use for a geometry")
+        if geometry:
+            geometry = geometry.for_csi(given.groups, csi.shape[2], subcarriers)
+        line, rng = timeline(len(csi), t, rate, segments), np.random.default_rng(seed)
+        known = fitting.checked_known(known, len(csi), dims)
+        memory, cleanup, unusable = fitting.remember(read, line, len(csi), dims, known, given, progress)
         if recipe == "paper":
-            cleanup = Cleanup(cleanup.mask, cleanup.groups)
-        survey = None if known is None else fitting.surveyed(read, line, known, cleanup, len(csi), dims)
-        memory = fitting.remember(read, line, cleanup, len(csi), progress)
-        rng = np.random.default_rng(seed)
-        if recipe == "paper":
-            return cls(*fitting.fit_paper(read, line, memory, dims, rng, survey), None, reduction)
+            from relaychart.chart.paper_recipe import solve as solve_as_in_the_paper
+
+            return cls(
+                *solve_as_in_the_paper(read, line, memory, cleanup, len(csi), unusable, rng), None, reduction
+            )
         from relaychart.chart.recipe import solve  # Loading and encoding shouldn't wait for torch to import.
 
-        return cls(*solve(memory, dims, rng, survey), memory.keyframes, reduction)
+        encoder, found = solve(memory, cleanup, geometry, check=True, rng=rng)
+        memory.known[np.isin(memory.number, found.left_out)] = np.nan
+        report = Report.of(found, cleanup, len(csi), unusable)
+        return cls(encoder, report, memory.for_keeping(cleanup), reduction, geometry)
 
     @property
     def antennas(self) -> int:
@@ -124,12 +135,9 @@ class Chart:
 
     def calibrated(self, phases: np.ndarray) -> "Chart":
         """This chart for a radio whose antennas have turned by `phases` [antennas], in radians."""
-        turn = antenna_turns(phases, self.antennas)[np.argsort(self.encoder.cleanup.groups, kind="stable")]
-        turn = turn.repeat(self.subcarriers)
-        keyframes = self.keyframes and replace(self.keyframes, rows=self.keyframes.rows * turn)
-        return replace(
-            self, encoder=replace(self.encoder, atoms=self.encoder.atoms * turn), keyframes=keyframes
-        )
+        cleanup, turns = self.encoder.cleanup, antenna_turns(phases, self.antennas)
+        cleanup = replace(cleanup, turns=turns if cleanup.turns is None else turns * cleanup.turns)
+        return replace(self, encoder=replace(self.encoder, cleanup=cleanup))
 
     def check_shape(self, antennas: int, subcarriers: int, name: str = "the chart") -> None:
         """Raise UserError, calling this chart `name`, unless it takes CSI of that shape."""
@@ -157,7 +165,7 @@ class Chart:
         return f"<Chart from {self.antennas} x {self.subcarriers} CSI to {self.dims}-D>"
 
     def _packed(self) -> tuple[dict[str, object], dict[str, np.ndarray]]:
-        return storage.pack(self.encoder, self.report, self.keyframes, self.reduction)
+        return storage.pack(self.encoder, self.report, self.memory, self.reduction, self.geometry)
 
 
 def check_dims(dims: int) -> None:

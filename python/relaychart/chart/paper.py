@@ -10,9 +10,9 @@ import torch
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
-from relaychart.chart.encoder import K, phase_insensitive_distance, similarity
-from relaychart.chart.graph import Edges, geodesics
-from relaychart.chart.layout import classical_scaling
+from relaychart.chart.encoder.hybrid import K, phase_insensitive_distance, similarity
+from relaychart.chart.trajectory.layout import classical_scaling, geodesics
+from relaychart.chart.trajectory.track import Edges
 from relaychart.chart.triplets import triplet_loss
 
 ATOMS = 100

@@ -1,114 +1,127 @@
-"""The default recipe: from a memory of keyframes to an encoder."""
+"""The default recipe: features, one fit of the trajectory, and an encoder trained on it."""
+
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from relaychart.chart.cleanup import Cleanup
-from relaychart.chart.encoder import Encoder, similarity
-from relaychart.chart.eras import eras
-from relaychart.chart.graph import Pins, Track, meetings
-from relaychart.chart.layout import geodesic_start, pinned_start
+from relaychart.chart.csi.cleanup import Cleaned, Cleanup
+from relaychart.chart.csi.features import antenna_groups
+from relaychart.chart.encoder import training
+from relaychart.chart.encoder.hybrid import Encoder
+from relaychart.chart.fitting import MIN_SURVEYED
+from relaychart.chart.geometry import Geometry
 from relaychart.chart.memory import Memory
-from relaychart.chart.report import Report, consistency
-from relaychart.chart.sightline import sightings
-from relaychart.chart.strongest_path import echo_lag, strongest_path
-from relaychart.chart.subcarriers import Order
-from relaychart.chart.survey import Survey, surveyed_keyframes, surveyed_start
-from relaychart.chart.survey_checks import check_coverage, mistyped
-from relaychart.chart.triplets import FROM_GEODESICS, FROM_SIGHTINGS, FROM_SURVEY, train
+from relaychart.chart.nodes import Nodes
+from relaychart.chart.report import Findings, consistency
+from relaychart.chart.trajectory.closures import loop_closures, without_look_alikes
+from relaychart.chart.trajectory.crossings import NO_CROSSINGS, find_crossings
+from relaychart.chart.trajectory.eras import eras
+from relaychart.chart.trajectory.evidence import Evidence
+from relaychart.chart.trajectory.fit import Trajectory, fit_trajectory
+from relaychart.chart.trajectory.hearing import hearings
+from relaychart.chart.trajectory.room import Room
+from relaychart.chart.trajectory.survey import Survey
 
-NODES = 1024  # The layout is quadratic in its keyframes, so it has fewer than the dictionary.
-CLEARLY_BETTER = 0.1  # In label-free quality.
-MAX_SIGHTING_GROUPS = 8  # The largest so many are tried.
-LAG_DOUBT = 0.05  # By how much `echo_lag` can favour a wrong reading where there are hardly any echoes.
-REACH = 6  # Keyframe steps within which the encoder averages atoms.
+JUDGED_ROWS = 512
 
 
 def solve(
-    memory: Memory, dims: int, rng: np.random.Generator, survey: Survey | None = None
-) -> tuple[Encoder, Report]:
-    """Lay the keyframes out in `dims` dimensions: in metres with a `survey`, else in seconds of walking."""
-    cleanup = memory.cleanup
-    nodes, among = memory.keyframes.coarsened(cleanup.columns, NODES)
-    facts, atoms = nodes.facts, nodes.atoms()
-    track, alike = Track.of(facts), similarity(atoms, atoms, cleanup.columns)
-    points, sighted, speed = np.zeros((len(track), dims)), np.zeros(len(track)), 1.0
-    parts = eras(alike, track)
-    for era in parts:
-        part = track.part(era)
-        pins = _sighted(atoms[era], facts[era], part, cleanup, dims, rng)
-        points[era], pins = _lay_out(part, alike[era, era], pins, rng)
-        sighted[era] = pins.weight
-        # Sightings put every era around the same array. Without them, only the walk joins it to the last.
-        if era.start and not (pins.weight.any() and sighted[: era.start].any()):
-            points[era] += points[era.start - 1] - points[era.start]
-    left_out: tuple[int, ...] = ()
-    if survey:
-        at = surveyed_keyframes(survey, similarity(survey.rows, atoms, cleanup.columns), facts)
-        typed = survey.numbers is not None
-        if typed:
-            wrong = mistyped(survey, points[at], sighted[at] > 0.5, track.step)
-            at, (survey, left_out) = at[~wrong], survey.without(wrong)
-        pins, speed = surveyed_start(points, sighted, track, at, survey.positions)
-        if typed:
-            check_coverage(survey.positions, points[at], speed * pins.points, track.step)
-        points = speed * train(pins.points, track, meetings(track, alike), pins, FROM_SURVEY, rng)
-    quality = consistency(points, alike, track)
-    start = "sightings" if sighted.any() else "geodesics"
-    report = Report.of(memory, quality, start, "m" if survey else "s", len(parts), left_out)
-    points = np.column_stack([np.interp(among, np.arange(len(points)), axis) for axis in points.T])
-    return Encoder(cleanup, memory.keyframes.atoms(), points, REACH * track.step * speed), report
-
-
-def _lay_out(
-    track: Track, alike: np.ndarray, pins: Pins, rng: np.random.Generator
-) -> tuple[np.ndarray, Pins]:
-    """Points from the sightings, or from geodesics where those are clearly better, and the pins used.
-
-    A receiver that times each packet by its own arrival leaves no range, yet what remains of the delay can
-    pass for a steady walk by chance.
-    """
-    met, sighted, needed = meetings(track, alike), None, -np.inf
-    if pins.weight.any():
-        sighted = train(pinned_start(track, met, pins), track, met, pins, FROM_SIGHTINGS, rng)
-        needed = consistency(sighted, alike, track) + CLEARLY_BETTER
-        if needed >= 1:
-            return sighted, pins
-    unpinned = Pins(pins.points, np.zeros(len(track)))
-    points = train(
-        geodesic_start(track, met, pins.points.shape[1]), track, met, unpinned, FROM_GEODESICS, rng
+    memory: Memory, cleanup: Cleanup, geometry: Geometry | None, check: bool, rng: np.random.Generator
+) -> tuple[Encoder, Findings]:
+    """A chart of the usable rows in `memory`: in metres with a geometry or a survey, else in seconds."""
+    cleaned = cleanup.apply(memory.csi)
+    nodes = Nodes.of(cleanup, cleaned.rows, memory.t, memory.segment, rng)
+    parts = _eras(nodes, memory)
+    fits = [_fit_era(era, nodes, memory, cleanup, cleaned, geometry, check, rng) for era in parts]
+    in_metres = geometry is not None or bool(np.isfinite(memory.known).any())
+    points = _joined(fits, in_metres)
+    left_out = np.concatenate([fit.left_out for fit in fits])
+    known = memory.known.copy()
+    known[left_out] = np.nan
+    places = nodes.track.at(np.arange(len(memory))).value({"points": points})
+    places = np.where(np.isfinite(known), known, places)
+    encoder = _trained(cleanup, nodes, places, points, fits[0].step, rng)
+    _, match = encoder.locate_cleaned(cleaned.rows[:: 1 + len(memory) // JUDGED_ROWS])
+    return encoder, Findings(
+        nodes=len(points),
+        quality=consistency(points, nodes.alike_unsmoothed, nodes.track),
+        usual_match=float(np.median(match)),
+        evidence=tuple(dict.fromkeys(name for fit in fits for name in fit.evidence)),
+        units="m" if in_metres else "s",
+        eras=len(parts),
+        left_out=tuple(memory.number[left_out].tolist()),
+        doubts=tuple(dict.fromkeys(doubt for fit in fits for doubt in fit.doubts)),
     )
-    if sighted is None or consistency(points, alike, track) > needed:
-        return points, unpinned
-    return sighted, pins
 
 
-def _sighted(
-    atoms: np.ndarray, facts: np.ndarray, track: Track, cleanup: Cleanup, dims: int, rng: np.random.Generator
-) -> Pins:
-    """Pins from range and bearing, at the antenna group and in the reading that make the steadiest walk.
-
-    All have the weight 0 if range and bearing tell nothing.
-    """
-    csi, seed = cleanup.as_csi(atoms, np.angle(facts["slope"])), rng.integers(2**63)
-    best = Pins(np.zeros((len(track), 2)), np.zeros(len(track)))
-    for group in np.unique(cleanup.groups)[:MAX_SIGHTING_GROUPS]:
-        for reading in _readings(csi[:, cleanup.groups == group]):
-            path = strongest_path(reading)
-            seen = sightings(path, track, cleanup.align_timing, np.random.default_rng(seed))
-            if seen and seen.weight.sum() > best.weight.sum():
-                best = seen
-    return best._replace(points=np.pad(best.points, ((0, 0), (0, dims - 2))))
+def _eras(nodes: Nodes, memory: Memory) -> list[slice]:
+    """Each era is fitted alone, so with a survey each needs enough of its points."""
+    parts, surveyed = eras(nodes.alike_unsmoothed, nodes.track), np.isfinite(memory.known[:, 0])
+    enough = all(surveyed[nodes.track.part(era)[1]].sum() >= MIN_SURVEYED for era in parts)
+    return parts if enough or not surveyed.any() else [slice(0, len(nodes.track))]
 
 
-def _readings(csi: np.ndarray) -> list[np.ndarray]:
-    """`csi` [n, antennas, subcarriers], and what it may have been before a mistake in the user's export.
+def _fit_era(
+    era: slice,
+    nodes: Nodes,
+    memory: Memory,
+    cleanup: Cleanup,
+    cleaned: Cleaned,
+    geometry: Geometry | None,
+    check: bool,
+    rng: np.random.Generator,
+) -> Trajectory:
+    track, rows = nodes.track.part(era)
+    level = memory.level + 2 * np.log(cleaned.norm)
+    heard = hearings(cleanup, Cleaned(*(each[rows] for each in cleaned)), level[rows], track, geometry)
+    coherent = nodes.extractor.coherent
+    closures = loop_closures(nodes.alike[era, era], track, coherent)
+    if coherent:
+        closures = without_look_alikes(closures, track.means(level[rows]), track)
+    crossings = NO_CROSSINGS
+    if nodes.extractor.kind == "covariance":
+        taps = replace(nodes.extractor, taps=nodes.extractor.taps[::2]).compressed_taps(
+            cleanup, cleaned.rows[rows]
+        )
+        crossings = find_crossings(taps, antenna_groups(cleanup), closures, track)
+    evidence = Evidence.gathered(heard, closures, crossings, rng)
+    room = Room(evidence, geometry) if geometry else None
+    survey = Survey.of(memory.known[rows], memory.t[rows], memory.segment[rows])
+    fit = fit_trajectory(
+        evidence, memory.known.shape[1], room, survey if len(survey.rows) else None, check, rng
+    )
+    return fit._replace(left_out=fit.left_out + rows.start)
 
-    Swapped axes exchange delay and bearing, and conjugation or descending subcarriers turn delay round.
-    Undoing one of those is worth a try unless the echoes speak against it.
-    """
-    if min(csi.shape[1:]) < 2:
-        return []
-    given, swapped = (Order.of(csi, swap).sort(csi) for swap in (False, True))
-    lag, swapped_lag = echo_lag(given), echo_lag(swapped)
-    lags = [(given, lag), (given.conj(), -lag), (swapped, swapped_lag), (swapped.conj(), -swapped_lag)]
-    return [reading for reading, own in lags if own > lag - LAG_DOUBT]
+
+def _joined(fits: list[Trajectory], in_metres: bool) -> np.ndarray:
+    """Metres, or ranges from one array, put the eras in one frame. Otherwise only the walk joins them."""
+    points = [fits[0].points]
+    for before, fit in pairwise(fits):
+        one_frame = in_metres or all("ranges" in each.evidence for each in (before, fit))
+        points.append(fit.points if one_frame else fit.points + points[-1][-1] - fit.points[0])
+    return np.concatenate(points)
+
+
+def _trained(
+    cleanup: Cleanup,
+    nodes: Nodes,
+    places: np.ndarray,
+    points: np.ndarray,
+    step: float,
+    rng: np.random.Generator,
+) -> Encoder:
+    """Each node starts as an atom. Training works on centred features, and in steps from the middle."""
+    middle = points.mean(axis=0)
+    projection, atoms, points = training.train(
+        nodes.features, (places - middle) / step, nodes.projection, nodes.atoms, (points - middle) / step, rng
+    )
+    projection = projection._replace(offset=projection.offset - nodes.centre @ projection.matrix)
+    return Encoder(
+        cleanup,
+        atoms.astype(np.complex64),
+        middle + step * points,
+        training.RADIUS * step,
+        projection,
+        training.K,
+    )

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from relaychart.chart.subcarriers import in_fft_order
+from relaychart.chart.csi.subcarriers import in_fft_order
 from relaychart.errors import UserError
 from relaychart.files.limits import MAX_ROW_VALUES
 

@@ -1,36 +1,44 @@
 """A chart as a header and named arrays, and back. docs/chart-model.md describes them."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from relaychart.chart.cleanup import Cleanup, energy
-from relaychart.chart.encoder import Encoder
-from relaychart.chart.keyframes import APART, FACTS, WALKED, Keyframes
+from relaychart.chart.csi.cleanup import Cleanup, energy
+from relaychart.chart.csi.features import KINDS, Features
+from relaychart.chart.csi.subcarriers import Order
+from relaychart.chart.encoder.hybrid import Encoder, K, Projection
+from relaychart.chart.geometry import Geometry
+from relaychart.chart.memory import MAX_ROWS, Memory
 from relaychart.chart.reduction import Reduction
 from relaychart.chart.report import Report
-from relaychart.chart.subcarriers import Order
 from relaychart.errors import UserError
 
 KIND = "chart"
 VERSION = 2
 MAX_ATOMS = 2**14
 LARGEST = 1e24  # No time, count or coordinate comes near this; sums and squares of larger ones overflow.
+FLAGS = ("align_timing", "shared_clock", "shared_gain", "impulse_response")
 
-Parts = tuple[Encoder, Report, Keyframes | None, Reduction | None]
+Parts = tuple[Encoder, Report, Memory | None, Reduction | None, Geometry | None]
 
 
 def pack(
-    encoder: Encoder, report: Report, keyframes: Keyframes | None, reduction: Reduction | None
+    encoder: Encoder,
+    report: Report,
+    memory: Memory | None,
+    reduction: Reduction | None,
+    geometry: Geometry | None,
 ) -> tuple[dict[str, object], dict[str, np.ndarray]]:
-    cleanup = encoder.cleanup
-    meta: dict[str, object] = {
-        "reach": encoder.reach,
-        "align_timing": cleanup.align_timing,
+    cleanup, projection = encoder.cleanup, encoder.projection
+    meta: dict[str, object] = {flag: getattr(cleanup, flag) for flag in FLAGS} | {
         "order": cleanup.order._asdict(),
-        "resolution": keyframes.resolution if keyframes else None,
+        "reach": encoder.radius,
+        "k": encoder.k,
+        "features": asdict(projection.features) if projection else None,
         "reduction": reduction.to_dict() if reduction else None,
+        "height": geometry.height if geometry else None,
         "report": asdict(report),
     }
     arrays = {
@@ -38,74 +46,176 @@ def pack(
         "points": encoder.points,
         "mask": cleanup.mask,
         "groups": cleanup.groups,
+        "turns": cleanup.turns,
     }
-    if keyframes:
-        arrays["keyframe_norm"] = np.sqrt(energy(keyframes.rows))
-        arrays |= {f"keyframe_{field}": keyframes.facts[field] for field in FACTS.names or ()}
-    return meta, arrays
+    if projection:
+        arrays |= {"matrix": projection.matrix, "offset": projection.offset}
+    if geometry:
+        arrays |= {"xyz": geometry.xyz, "frequencies": geometry.frequencies, "facing": geometry.facing}
+    if memory:
+        surveyed = np.isfinite(memory.known[:, 0])
+        arrays |= {
+            "memory_csi": memory.csi.view(np.float32).astype(np.float16),
+            "memory_level": memory.level,
+            "memory_t": memory.t,
+            "memory_segment": memory.segment,
+            "memory_surveyed": surveyed,
+            "memory_known": memory.known[surveyed],
+        }
+    return meta, {name: array for name, array in arrays.items() if array is not None}
 
 
 def unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray], name: str) -> Parts:
     """The parts of a chart, all checked, or a UserError that calls its source `name`."""
     try:
-        return _unpack(meta, arrays)
+        return _Stored(meta, arrays).parts()
     except KeyError as error:
         raise UserError(f"{name} is not a valid chart: it has no {error}") from error
     except (ValueError, TypeError, OverflowError) as error:
         raise UserError(f"{name} is not a valid chart: {error}") from error
 
 
-def _unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
-    def array(key: str, dtype: Any, *shape: int) -> np.ndarray:
-        found = arrays[key]
+@dataclass(frozen=True)
+class _Stored:
+    """Version 1 lacks the keys that are read with a default here, and has keyframes in place of a memory."""
+
+    meta: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+    def parts(self) -> Parts:
+        encoder, report = self._encoder(), self._report()
+        antennas, subcarriers = encoder.cleanup.shape
+        reduction = None if self.meta["reduction"] is None else Reduction.from_dict(self.meta["reduction"])
+        if reduction and reduction.subcarriers_out != subcarriers:
+            raise ValueError(
+                f"its reduction gives {reduction.subcarriers_out} subcarriers, not {subcarriers}"
+            )
+        geometry = memory = None
+        if "xyz" in self.arrays:
+            facing = self._array("facing", float, antennas) if "facing" in self.arrays else None
+            xyz, frequencies = (
+                self._array("xyz", float, antennas, 3),
+                self._array("frequencies", float, subcarriers),
+            )
+            geometry = Geometry(xyz, frequencies, facing, self.meta["height"])
+        if "memory_t" in self.arrays:
+            memory = self._memory(encoder)
+        elif self.meta.get("resolution") is not None:
+            memory = self._keyframes_as_memory(encoder, report)
+        return encoder, report, memory and Memory.joined([memory]), reduction, geometry
+
+    def _array(self, key: str, dtype: Any, *shape: int) -> np.ndarray:
+        found = self.arrays[key]
         if found.shape != shape or found.dtype.kind != np.dtype(dtype).kind:
             raise ValueError(f"{key} should be {np.dtype(dtype)} {shape}, not {found.dtype} {found.shape}")
-        if not (np.abs(found) < LARGEST).all():
+        with np.errstate(over="ignore"):
+            found = np.ascontiguousarray(found, dtype)
+        if not np.abs(found).max(initial=0) < LARGEST:
             raise ValueError(f"{key} holds NaN or numbers out of range")
-        return np.ascontiguousarray(found, dtype)
+        return found
 
-    antennas, subcarriers, (count, dims) = arrays["groups"].size, arrays["mask"].size, arrays["points"].shape
-    if not 1 <= count <= MAX_ATOMS or dims not in (2, 3):
-        raise ValueError(f"it needs 1 to {MAX_ATOMS:,} points in 2 or 3 dimensions, not {count:,} in {dims}")
-    given = Cleanup.for_shape(
-        antennas, subcarriers, array("mask", bool, subcarriers), array("groups", int, antennas)
-    )
-    order = Order(*map(bool, Order(**meta.get("order", {}))))  # Version 1 has none.
-    cleanup = Cleanup(given.mask, given.groups, bool(meta["align_timing"]), order)
-    atoms = array("atoms", np.complex64, count, antennas * subcarriers)
-    reach = None if meta["reach"] is None else float(meta["reach"])
-    power = energy(atoms)
-    if not 1e-12 < power.min() <= power.max() < 1e12 or not (reach is None or 1 / LARGEST < reach < LARGEST):
-        raise ValueError("an atom's norm or the reach is out of range")
-    reduction = None if meta["reduction"] is None else Reduction.from_dict(meta["reduction"])
-    if reduction and reduction.subcarriers_out != subcarriers:
-        raise ValueError(f"its reduction gives {reduction.subcarriers_out} subcarriers, not {subcarriers}")
-    keyframes = None
-    if meta["resolution"] is not None:
-        facts: np.ndarray = np.zeros(count, FACTS)
-        for field in FACTS.names or ():
-            facts[field] = array(f"keyframe_{field}", FACTS[field], count)
-        norm = array("keyframe_norm", np.float32, count)
-        resolution, link = float(meta["resolution"]), facts["link"]
-        sound = (facts["count"] >= 1) & (facts["span"] >= 0) & (norm > 1e-6) & (norm < 2)
-        if not (sound & (link >= APART) & (link <= WALKED)).all() or not 0 <= resolution < LARGEST:
-            raise ValueError("a keyframe's count, span, norm, link or resolution is out of range")
-        keyframes = Keyframes(atoms * norm[:, None], facts, resolution)
-    encoder = Encoder(cleanup, atoms, array("points", float, count, dims), reach)
-    return encoder, _report(meta["report"]), keyframes, reduction
+    def _cleanup(self) -> Cleanup:
+        antennas, subcarriers = self.arrays["groups"].size, self.arrays["mask"].size
+        given = Cleanup.for_shape(
+            antennas,
+            subcarriers,
+            self._array("mask", bool, subcarriers),
+            self._array("groups", int, antennas),
+        )
+        order = Order(*map(bool, Order(**self.meta.get("order", {}))))
+        if order.swapped and given.groups.any():
+            raise ValueError("its groups don't go with swapped axes")
+        turns = self._array("turns", np.complex64, antennas) if "turns" in self.arrays else None
+        flags = {flag: bool(self.meta.get(flag)) for flag in FLAGS}
+        return Cleanup(given.mask, given.groups, order=order, turns=turns, **flags)
 
+    def _projection(self, cleanup: Cleanup) -> Projection | None:
+        if (stored := self.meta.get("features")) is None:
+            return None
+        features = Features(stored["kind"], tuple(map(int, stored["taps"])), int(stored["lags"]))
+        matrix, width = self.arrays["matrix"], self.arrays["offset"].size
+        if features.kind not in KINDS or len(features.taps) * max(features.lags, 1) > matrix.size:
+            raise ValueError("its features are of no known kind or size")
+        none = features.of(cleanup, np.zeros((0, cleanup.columns[-1].stop), np.complex64))
+        return Projection(
+            features,
+            self._array("matrix", none.dtype, none.shape[1], width),
+            self._array("offset", none.dtype, width),
+        )
 
-def _report(stored: dict[str, Any]) -> Report:
-    return Report(
-        rows=int(stored["rows"]),
-        unusable_rows=int(stored["unusable_rows"]),
-        dead_subcarriers=tuple(map(int, stored["dead_subcarriers"])),
-        timing_aligned=bool(stored["timing_aligned"]),
-        start=str(stored["start"]),
-        units=str(stored["units"]),
-        quality=float(stored["quality"]),
-        usual_match=float(stored["usual_match"]),
-        eras=int(stored["eras"]),
-        warnings=tuple(map(str, stored["warnings"])),
-        left_out=tuple(map(int, stored.get("left_out", ()))),  # Version 1 has none.
-    )
+    def _encoder(self) -> Encoder:
+        count, dims = self.arrays["points"].shape
+        if not 1 <= count <= MAX_ATOMS or dims not in (2, 3):
+            raise ValueError(
+                f"it needs 1 to {MAX_ATOMS:,} points in 2 or 3 dimensions, not {count:,} in {dims}"
+            )
+        cleanup = self._cleanup()
+        projection = self._projection(cleanup)
+        atoms = self._array(
+            "atoms", np.complex64, count, len(projection.offset) if projection else cleanup.columns[-1].stop
+        )
+        radius, k, power = self.meta["reach"], int(self.meta.get("k", K)), energy(atoms)
+        if not (
+            1e-12 < power.min() <= power.max() < 1e12
+            and (radius is None or 1 / LARGEST < radius < LARGEST)
+            and 0 < k <= MAX_ATOMS
+        ):
+            raise ValueError("an atom's norm, the reach or k is out of range")
+        return Encoder(cleanup, atoms, self._array("points", float, count, dims), radius, projection, k)
+
+    def _memory(self, encoder: Encoder) -> Memory:
+        count, (antennas, subcarriers), dims = (
+            self.arrays["memory_t"].size,
+            encoder.cleanup.shape,
+            encoder.points.shape[1],
+        )
+        if not 1 <= count <= MAX_ROWS:
+            raise ValueError(f"it can remember 1 to {MAX_ROWS:,} rows, not {count:,}")
+        surveyed, known = self._array("memory_surveyed", bool, count), np.full((count, dims), np.nan)
+        known[surveyed] = self._array("memory_known", float, surveyed.sum(), dims)
+        csi = self._array("memory_csi", np.float32, count, antennas, 2 * subcarriers).view(np.complex64)
+        return Memory(
+            csi,
+            self._array("memory_level", float, count),
+            self._array("memory_t", float, count),
+            self._array("memory_segment", int, count),
+            known,
+            np.arange(count),
+        )
+
+    def _keyframes_as_memory(self, encoder: Encoder, report: Report) -> Memory:
+        """Each atom of version 1 is a mean of rows, with their time. A point in metres is a survey."""
+        count, cleanup = len(encoder.atoms), encoder.cleanup
+        link = self._array("keyframe_link", int, count)
+        if not ((link >= 0) & (link <= 2)).all():
+            raise ValueError("a keyframe's link is out of range")
+        slope = np.angle(self._array("keyframe_slope", complex, count))[:, None].repeat(
+            len(cleanup.columns), axis=1
+        )
+        known = encoder.points if report.units == "m" else np.full(encoder.points.shape, np.nan)
+        t, segment = self._array("keyframe_time", float, count), np.cumsum(link == 0)
+        return Memory(
+            np.ascontiguousarray(cleanup.as_csi(encoder.atoms, slope)),
+            np.zeros(count),
+            t,
+            segment,
+            known,
+            np.arange(count),
+        )
+
+    def _report(self) -> Report:
+        stored = self.meta["report"]
+        return Report(
+            rows=int(stored["rows"]),
+            unusable_rows=int(stored["unusable_rows"]),
+            dead_subcarriers=tuple(map(int, stored["dead_subcarriers"])),
+            timing_aligned=bool(stored["timing_aligned"]),
+            start=str(stored["start"]),
+            units=str(stored["units"]),
+            quality=float(stored["quality"]),
+            usual_match=float(stored["usual_match"]),
+            eras=int(stored["eras"]),
+            warnings=tuple(map(str, stored["warnings"])),
+            left_out=tuple(map(int, stored.get("left_out", ()))),
+            evidence=tuple(map(str, stored.get("evidence", ()))),
+        )

@@ -13,10 +13,10 @@ from tqdm import tqdm
 
 from relaychart.chart import Chart
 from relaychart.chart.calibration import load_phases, measure_phases, save_phases
-from relaychart.chart.cleanup import usable_rows
+from relaychart.chart.csi.cleanup import usable_rows
+from relaychart.chart.csi.subcarriers import dead_subcarriers, in_fft_order
+from relaychart.chart.csi.timeline import timeline, too_coarse
 from relaychart.chart.reduction import Reduction
-from relaychart.chart.subcarriers import dead_subcarriers, in_fft_order
-from relaychart.chart.timeline import timeline, too_coarse
 from relaychart.cli import chart_summary
 from relaychart.errors import UserError
 from relaychart.files import points as point_files

@@ -6,7 +6,7 @@ from relaychart.cli.arguments import count, flag, image, natural, positive
 from relaychart.cli.link import HARDWARE
 from relaychart.errors import UserError
 
-SIMULATION = ("walk", "samples", "snr", "jitter", "offset", "rows", "columns")
+SIMULATION = ("walk", "samples", "snr", "jitter", "offset", "rows", "columns", "geometry")
 USRP = ("transmit", "channels", "frequency", "rate", "seconds", "profile", *HARDWARE)
 
 
@@ -39,10 +39,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     chart.add_argument("--json", action="store_true", help="print the summary as JSON")
 
     sim = parser.add_argument_group("simulation")
-    sim.add_argument("--walk", help="square (the default) or a .rays.npz file")
+    sim.add_argument(
+        "--walk", help="outdoors, square (the default) or a .rays.npz file; indoors, factory, office or lab"
+    )
+    sim.add_argument(
+        "--geometry", action="store_true", default=None, help="indoors, tell the chart where the antennas are"
+    )
     sim.add_argument("--samples", type=count, metavar="N", help="positions to play (default: the whole walk)")
-    sim.add_argument("--rows", type=count, metavar="N", help="of the array (default 8)")
-    sim.add_argument("--columns", type=count, metavar="N", help="of the array (default 8)")
+    sim.add_argument("--rows", type=count, metavar="N", help="of each array (default 8, or the site's)")
+    sim.add_argument("--columns", type=count, metavar="N", help="likewise")
     sim.add_argument("--snr", type=float, metavar="DB", help="of the CSI (default 20)")
     sim.add_argument("--jitter", type=float, metavar="NS", help="timing error of direct CSI (default 0)")
     sim.add_argument(

@@ -5,17 +5,20 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from tqdm import tqdm
 
 from relaychart.cli import chart_summary
 from relaychart.cli.link import HARDWARE
+from relaychart.errors import UserError
 from relaychart.files.outputs import claim
 from relaychart.flowgraphs import chart_feeds as feeds
 from relaychart.flowgraphs.chart import ChartGraph
 from relaychart.flowgraphs.running import run_to_end
 from relaychart.link.profile import load_profile
+from relaychart.sim.site import SITES
 
 
 def learn(args: Namespace) -> None:
@@ -42,9 +45,12 @@ def learn(args: Namespace) -> None:
             print(f"saved {args.model}, after {graph.sink.received:,} vectors", file=sys.stderr)
         raise
     result = graph.result()
-    scores = {} if result.positions is None else chart_summary.scores(result.points, result.positions)
-    caption = chart_summary.describe_held_out(scores) if scores else None
-    in_metres = result.chart.report.units == "m" and not scores
+    indoors = isinstance(feed, feeds.SiteFeed)
+    in_metres = result.chart.report.units == "m" and not isinstance(feed, feeds.WalkFeed)
+    scores = (
+        {} if result.positions is None else chart_summary.scores(result.points, result.positions, in_metres)
+    )
+    caption = chart_summary.describe_unseen(scores, indoors) if scores else None
     chart_summary.save_plot(args.plot, result.points, result.positions, result.t, in_metres, caption)
     counts = graph.sink.status()
     if feed.estimator:
@@ -92,6 +98,14 @@ def _feed(args: Namespace) -> feeds.Feed:
     scene = _given(
         walk=args.walk, samples=args.samples, snr_db=args.snr, jitter_ns=args.jitter, offset_hz=args.offset
     )
+    if args.walk in SITES:
+        if args.sounding:
+            raise UserError("--sounding needs an outdoor walk: a site gives CSI only")
+        return feeds.SiteFeed(
+            replace(SITES[args.walk], **array), feeds.Scene(**scene, seed=args.seed), bool(args.geometry)
+        )
+    if args.geometry:
+        raise UserError(f"--geometry needs an indoor site: --walk {' or '.join(SITES)}")
     kind = feeds.SoundedWalkFeed if args.sounding else feeds.WalkFeed
     return kind(feeds.Array(**array), feeds.Scene(**scene, shared_clock=args.clock != "free", seed=args.seed))
 

@@ -97,9 +97,9 @@ def describe_scores(scores: dict[str, float]) -> str:
     return (text + " and {direct_error_m:.2f} m with none" * ("direct_error_m" in scores)).format_map(scores)
 
 
-def describe_held_out(scores: dict[str, float]) -> str:
-    heading = "On every fifth position, held out from a second chart that learned only the rest:"
-    return f"{heading}\n{describe_scores(scores)}"
+def describe_unseen(scores: dict[str, float], later_walk: bool) -> str:
+    held_out = "every fifth position, held out from a second chart that learned only the rest"
+    return f"On {'a later walk' if later_walk else held_out}:\n{describe_scores(scores)}"
 
 
 def save_plot(

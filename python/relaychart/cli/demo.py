@@ -64,6 +64,8 @@ def _chart(path: Path) -> None:
     with tqdm(unit=" vectors", leave=False, disable=None) as bar:
         result = simulate_chart(progress=lambda vectors: bar.update(vectors - bar.n))
     assert result.positions is not None  # a simulated walk has them
-    caption = chart_summary.describe_held_out(chart_summary.scores(result.points, result.positions))
+    caption = chart_summary.describe_unseen(
+        chart_summary.scores(result.points, result.positions), later_walk=False
+    )
     print(caption)
     chart_summary.save_plot(path, result.points, result.positions, caption=caption)

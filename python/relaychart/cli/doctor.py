@@ -53,7 +53,7 @@ def _libraries() -> str:
 def _kernel() -> str:
     import numpy as np
 
-    from relaychart.chart.dictionary import Dictionary
+    from relaychart.chart.encoder.dictionary import Dictionary
 
     atoms = np.eye(40, dtype=np.complex64)
     dictionary = Dictionary(atoms)

@@ -29,7 +29,8 @@ _KEPT_VALUES = 1 << 24
 class ChartRun(NamedTuple):
     """The last chart of a run, and points for its vectors (for an even sample of a long run).
 
-    In a simulation these are the held-out vectors, placed by a twin of the chart that never saw them.
+    At a simulated site they are those of a later walk. Outdoors they are held-out vectors, placed by a twin
+    of the chart that never saw them.
     """
 
     chart: Chart
@@ -91,11 +92,15 @@ class ChartGraph(gr.top_block):
             when_busy="drop" if feed.live else "wait",
             record_path=record_path,
             seed=seed,
+            groups=None if feed.groups is None else feed.groups.tolist(),
+            geometry=feed.geometry,
             **shared,
         )
         self.encoder = chart_encoder(*self._shape, model_path=None, **shared)
         self._latest = blocks.probe_signal_vf(dims)
-        self._examiner = _Examiner(feed, None if feed.live else Learner(*self._shape, dims=dims, seed=seed))
+        self._examiner = _Examiner(
+            feed, Learner(*self._shape, dims=dims, seed=seed) if isinstance(feed, WalkFeed) else None
+        )
         csi = feed.attach(self)  # last, so that no radio opens for a run that would be refused
         if not feed.live:  # at full speed, the encoder would otherwise finish before the first model is ready
             csi.set_min_output_buffer(0, _MOST_AHEAD)
@@ -122,6 +127,8 @@ class ChartGraph(gr.top_block):
             raise UserError(f"too little CSI for a chart: {self.sink.received:,} vectors came{rejected}")
         if self._phases is not None and not twin:
             placer = placer.calibrated(self._phases)
+        if later := self.feed.later_walk():
+            return ChartRun(chart, placer.encode(later.csi), later.pos, later.t)
         t, csi = map(np.array, zip(*kept, strict=True))
         return ChartRun(chart, placer.encode(csi), self.feed.positions(t), t)
 

@@ -1,7 +1,7 @@
 """Where a chart's CSI comes from: a walk, soundings through simulated air, or soundings through USRPs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,18 @@ from relaychart.blocks.csi_estimator import csi_estimator
 from relaychart.blocks.sounding_source import sounding_source
 from relaychart.blocks.walk_channel import walk_channel
 from relaychart.blocks.walk_source import walk_source
+from relaychart.chart import Geometry
 from relaychart.chart.sounding import SYMBOLS, Sounding
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 from relaychart.link.profile import Hardware
 from relaychart.radio import usrp
+from relaychart.sim.site import Recording, Site, Testbed
 from relaychart.sim.walk import load_walk
 
 _FIRST_SOUNDING = 1  # of the schedule; the simulated receiver is already listening by then
 _LEAD_SECONDS = 1.0  # from opening a USRP to its first timed burst
+_LATER_ROWS = 3000
 _HELD_OUT_EVERY = 5  # positions of a simulated walk
 
 
@@ -63,6 +66,8 @@ class Feed:
     live = False  # whether it goes on when it isn't read
     length: int | None = None  # vectors, at most
     estimator: csi_estimator | None = None
+    groups: np.ndarray | None = None  # as for `Chart.fit`, like the next
+    geometry: Geometry | None = None
 
     def attach(self, graph: gr.top_block) -> Any:
         """Connect the blocks in `graph`, and return the last."""
@@ -75,6 +80,10 @@ class Feed:
     def held_out(self, t: np.ndarray) -> np.ndarray:
         """Which of the vectors at the times `t` a chart must not learn from, if it is to be scored."""
         return np.zeros(len(t), bool)
+
+    def later_walk(self) -> Recording | None:
+        """Another walk over the same ground, to score a chart on, if there can be one."""
+        return None
 
     def _estimate(self, graph: gr.top_block, radio: Any, shared_clock: bool) -> csi_estimator:
         array, schedule_rate = self.array, self.rate if shared_clock else 0.0
@@ -149,6 +158,31 @@ class SoundedWalkFeed(WalkFeed):
 
     def _steps(self, t: np.ndarray) -> np.ndarray:
         return np.round(t * self.rate).astype(int) - _FIRST_SOUNDING
+
+
+class SiteFeed(Feed):
+    """CSI of an indoor site, with its arrays' places if the receiver is `told_geometry`."""
+
+    def __init__(self, site: Site, scene: Scene, told_geometry: bool = False) -> None:
+        self.length, self.rate, self.groups, self._scene = (
+            scene.samples or site.length,
+            site.rate,
+            site.groups,
+            scene,
+        )
+        self._testbed = Testbed(replace(site, length=self.length), scene.seed)
+        self.array = Array(len(site.mounts) * site.rows, site.columns, site.subcarriers, site.bandwidth)
+        if told_geometry:
+            self.geometry = Geometry(self._testbed.xyz, site.frequencies, site.facing, site.height)
+
+    def attach(self, graph: gr.top_block) -> Any:
+        scene = self._scene
+        return walk_source(
+            self._testbed.site, snr_db=scene.snr_db, jitter_ns=scene.jitter_ns, seed=scene.seed
+        )
+
+    def later_walk(self) -> Recording:
+        return self._testbed.record(1, _LATER_ROWS, self._scene.snr_db)
 
 
 @dataclass(frozen=True)

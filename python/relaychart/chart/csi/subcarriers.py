@@ -12,6 +12,7 @@ from scipy.ndimage import binary_opening, uniform_filter1d
 CONTRAST = 16.0  # A subcarrier 12 dB above the signal holds junk, and one 12 dB below it may be empty.
 DEAD_SHARE = 0.25  # A subcarrier is dead if it holds junk, or nothing, in this share of the rows.
 WINDOW = 8  # Subcarriers over which smoothness is averaged.
+FINE = 32  # Steps a tap at which the strongest path is found, so that it leaks into no other tap.
 MIN_GUARD = 4  # Fewer weak subcarriers in a row may be a fade of the channel itself.
 # The mean of 2ab / (a² + b²) for a = |n₁|² and b = |n₂ n₃|: without phases, noise looks this smooth.
 NOISE_SMOOTHNESS_OF_AMPLITUDES = 0.614
@@ -77,6 +78,28 @@ def without_slope(csi: np.ndarray, slope: np.ndarray) -> np.ndarray:
     return csi * np.exp(-1j * slope[:, None, None] * np.arange(csi.shape[2])).astype(np.complex64)
 
 
+def delay_profile(csi: np.ndarray) -> np.ndarray:
+    """[n, 2 * subcarriers] power by delay, in half taps, which is fine enough to interpolate."""
+    parts = (fft.ifft(part, 2 * csi.shape[2]) for part in np.array_split(csi, 1 + csi.size // 2**17))
+    return np.concatenate([_power(taps).sum(axis=1) for taps in parts])
+
+
+def echo_lag(csi: np.ndarray) -> float:
+    """From -1 to 1: (late - early) / (late + early) of the power on either side of each row's strongest path.
+
+    Echoes come after the direct path, so this is positive for CSI. It is negative if the CSI is conjugated or
+    its subcarriers descend, either of which turns delay round.
+    """
+    side = csi.shape[2] // 4
+    if not (side and len(csi)):
+        return 0.0
+    profile = fft.irfft(fft.rfft(delay_profile(csi[:: 1 + len(csi) // 256, :64])), FINE * csi.shape[2])
+    taps = profile.argmax(axis=1)[:, None] + FINE * np.arange(-side, side + 1)
+    around = np.take_along_axis(profile, taps % profile.shape[1], axis=1)
+    late, early = around[:, side + 1 :].sum(axis=1), around[:, :side].sum(axis=1)
+    return float(np.mean((late - early) / (late + early + 1e-20)))
+
+
 class Order(NamedTuple):
     """How rows differ from [antenna, subcarrier] with the band's lowest or highest subcarrier first."""
 
@@ -113,3 +136,22 @@ def _weighted_median(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
     so_far = np.take_along_axis(weight, order, 1).cumsum(axis=1)
     middle = (so_far < so_far[:, -1:] / 2).sum(axis=1, keepdims=True)
     return np.take_along_axis(values, np.take_along_axis(order, middle, 1), 1)[:, 0]
+
+
+def is_impulse_response(csi: np.ndarray) -> bool:
+    """Whether the last axis of `csi` holds taps and not subcarriers.
+
+    A channel is sparse in delay and spread over frequency. Junk subcarriers are sparse too, so what remains
+    without them must not look like a spectrum either.
+    """
+    csi = _scaled_rows(csi[:: 1 + len(csi) // 128, :8])
+    if csi.shape[2] < 2 * MIN_GUARD or not csi.imag.any() or _filled(csi) > 0.8 * _filled(fft.fft(csi)):
+        return False
+    live = csi * ~dead_subcarriers(csi)
+    return not live.any() or _filled(fft.ifft(live)) > _filled(live) / 2
+
+
+def _filled(csi: np.ndarray) -> float:
+    """Over how many places of the last axis a row's power is usually spread."""
+    power = _power(csi).sum(axis=1)
+    return float(np.median(power.sum(axis=1) ** 2 / (np.square(power).sum(axis=1) + 1e-300)))

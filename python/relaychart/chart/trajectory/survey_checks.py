@@ -3,11 +3,9 @@
 Both checks hold the survey against the chart that was learned without it.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
-from relaychart.chart.survey import Survey, chords, rigid_fit
+from relaychart.chart.trajectory.survey import Similarity, Survey, chords
 from relaychart.errors import UserError
 
 MIN_POINTS = 6  # To tell which one is wrong, the others must agree with some to spare.
@@ -33,8 +31,8 @@ def mistyped(survey: Survey, charted: np.ndarray, sighted: np.ndarray, step: flo
     """
     if len(charted) < MIN_POINTS:
         return np.zeros(len(charted), bool)
-    place, scale = _robust_similarity(charted, survey.positions)
-    offset = survey.positions - place(charted)
+    frame = Similarity.robust_fit(charted, survey.positions)
+    offset, scale = survey.positions - frame.apply(charted), frame.scale
     miss = np.linalg.norm(offset, axis=1)
     off_the_chart = miss > max(scale * np.linalg.norm(np.ptp(charted, axis=0)), SURE_SPIKE * np.median(miss))
     change, legs = chords(offset), chords(survey.positions)
@@ -66,14 +64,18 @@ def check_coverage(positions: np.ndarray, charted: np.ndarray, walk: np.ndarray,
     `positions` [n, dims] is the survey and `walk` [m, dims] the whole chart, both in metres. `charted`
     [n, dims] is where the chart had the survey's rows, to within `step`, before it was bent through them.
     """
-    place, scale = _robust_similarity(charted, positions)
+    frame = Similarity.robust_fit(charted, positions)
     centre = positions[:, :2].mean(axis=0)
     axes = np.linalg.svd(positions[:, :2] - centre, full_matrices=False)[2]
     # Along and across the line that fits the survey best.
-    survey, fitted, walk = ((each[:, :2] - centre) @ axes.T for each in (positions, place(charted), walk))
+    survey, fitted, walk = (
+        (each[:, :2] - centre) @ axes.T for each in (positions, frame.apply(charted), walk)
+    )
     size = _rms(walk - walk.mean(axis=0))
     misfit = np.square(survey - fitted).sum()
-    noise = max(np.sqrt(misfit / (survey.size - 4)), scale * step)  # A shift, a turn and a scale were fitted.
+    noise = max(
+        np.sqrt(misfit / (survey.size - 4)), frame.scale * step
+    )  # A shift, a turn and a scale were fitted.
     # A point at the distance r is off by noise * r / sqrt(sum of the survey's squared radii).
     if _rms(survey) < SMALL * size and noise / np.linalg.norm(survey) > TOLERANCE:
         raise UserError(
@@ -93,27 +95,6 @@ def check_width(positions: np.ndarray) -> None:
     length, width = np.linalg.svd(positions[:, :2] - positions[:, :2].mean(axis=0), compute_uv=False)
     if width < TOLERANCE * length:
         raise UserError(_ALONG_A_LINE)
-
-
-def _robust_similarity(
-    source: np.ndarray, target: np.ndarray
-) -> tuple[Callable[[np.ndarray], np.ndarray], float]:
-    """The shift, turn or reflection, and scale with the least sum of distances; and that scale.
-
-    By reweighted least squares, from weights that already discount points far from all others.
-    """
-    miss = np.linalg.norm(target - np.median(target, axis=0), axis=1)
-    for _ in range(20):
-        weight = 1 / np.maximum(miss, np.median(miss) + 1e-12)
-        turn, origin = rigid_fit(source, target, weight), np.average(target, 0, weight)
-        turned = turn(source) - origin
-        scale = (
-            weight
-            @ (turned * (target - origin)).sum(axis=1)
-            / (weight @ np.square(turned).sum(axis=1) + 1e-300)
-        )
-        miss = np.linalg.norm(target - origin - scale * turned, axis=1)
-    return (lambda points: origin + scale * (turn(points) - origin)), float(scale)
 
 
 def _rms(points: np.ndarray) -> float:

@@ -7,16 +7,16 @@ aside, so each era is laid out alone, and the dictionary keeps both.
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from relaychart.chart.graph import Track
+from relaychart.chart.trajectory.track import Track
 
 RECOGNISED = 0.95  # Share of a time neighbour's similarity at which a place counts as seen before.
-RECENT = 24  # Keyframes for which the walk must have been away from a place to visit it again.
-MIN_ERA = 160  # Keyframes; anything shorter may be a walk through a shadow.
+RECENT = 24  # Nodes for which the walk must have been away from a place to visit it again.
+MIN_ERA = 160  # Nodes; anything shorter may be a walk through a shadow.
 MIN_REVISITS = 0.1
 
 
 def eras(alike: np.ndarray, track: Track) -> list[slice]:
-    """The keyframes cut wherever the channel changed at once and nothing was recognised afterwards.
+    """The nodes cut wherever the channel changed at once and nothing was recognised afterwards.
 
     A walk onto new ground is not recognised either, so the walk before a cut must have been going over old
     ground, or have ended with a restart.
@@ -38,7 +38,7 @@ def eras(alike: np.ndarray, track: Track) -> list[slice]:
     # The edge of a shadow soon before or after the change passes too, but is a less complete break.
     across = np.array([alike[at - 3 : at, at : at + 3].max() for at in cut[possible]])
     at = int(cut[possible][(across + recognised[possible] + cut[possible] / n).argmin()])
-    later = eras(alike[at:, at:], track.part(slice(at, n)))
+    later = eras(alike[at:, at:], track.part(slice(at, n))[0])
     return [slice(0, at)] + [slice(at + each.start, at + each.stop) for each in later]
 
 

@@ -1,0 +1,1 @@
+"""From raw rows to features: clean-up, timing and time stamps."""
