@@ -43,7 +43,7 @@ def damaged_contents(data: bytes, rng: np.random.Generator) -> bytes:
                 old[1:],
                 old[None],
                 old.T,
-                old.flat[0],
+                old.flat[:1].sum(),
                 old.astype(str),
                 old.real.astype(np.uint8),
                 old[::-1],
@@ -59,7 +59,10 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     csi, t, _, _ = case("square", 0, rows=1, columns=4, subcarriers=8)
-    sound, generator = Chart.fit(csi[:200], t[:200]).to_bytes(), np.random.default_rng(arguments.seed)
+    sound, generator = (
+        Chart.fit(csi[:200], t[:200], groups=np.arange(4) // 2).to_bytes(),
+        np.random.default_rng(arguments.seed),
+    )
     outcomes, end = Counter[str](), time.monotonic() + arguments.seconds
     while time.monotonic() < end:
         try:
@@ -71,7 +74,7 @@ if __name__ == "__main__":
             continue
         assert np.isfinite(chart.encode(csi[:50])).all()
         outcomes["loaded"] += 1
-        if chart.keyframes and generator.random() < 0.2:
+        if chart.memory and generator.random() < 0.2:
             learner = Learner(4, 8, resume=chart)
             learner.add(csi[200:300], t[200:300])
             resumed = learner.update()

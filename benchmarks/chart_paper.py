@@ -16,7 +16,7 @@ from sklearn.manifold import Isomap
 
 from chart_cases import Case, case, row
 from relaychart.chart import paper
-from relaychart.chart.cleanup import Cleanup
+from relaychart.chart.csi.cleanup import Cleanup
 from relaychart.chart.encoder import phase_insensitive_distance, similarity
 from relaychart.chart.metrics import neighbourhood_curves, score
 

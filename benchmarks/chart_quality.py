@@ -5,7 +5,6 @@
 
 import argparse
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any
 from unittest.mock import patch
 
@@ -13,10 +12,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from chart_cases import TWO_USRPS, WALKS, Case, case, named_walk, row
-from relaychart.chart import Chart, recipe
+from relaychart.chart import Chart
 from relaychart.chart.calibration import measure_phases
-from relaychart.chart.graph import Edges
+from relaychart.chart.encoder import training
 from relaychart.chart.online import Learner
+from relaychart.chart.trajectory import evidence
 from relaychart.sim.csi_faults import FAULTS
 from relaychart.sim.walk import measure
 
@@ -64,33 +64,18 @@ def tw_and_error(scores: list[dict[str, float]]) -> str:
 
 def ablation(seeds: range) -> None:
     """Each row leaves one part out. Cells are TW / error for each walk."""
-
-    def without(**weights: float) -> Any:
-        names = ("FROM_SIGHTINGS", "FROM_GEODESICS")
-        return patch.multiple(recipe, **{name: getattr(recipe, name)._replace(**weights) for name in names})
-
-    no_edges = Edges(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
-    parts = {
+    parts: dict[str, Any] = {
         "nothing": nullcontext(),
-        "sightings": patch.object(recipe, "sightings", lambda *_: None),
-        "all training": patch.object(recipe, "train", lambda points, *_: points),
-        "triplet loss": without(triplet=0),
-        "steady speed": without(walk=0),
-        "few corners": without(bend=0),
-        "meetings": patch.object(recipe, "meetings", lambda *_: no_edges),
-        "sharp weights": nullcontext(),
+        "line-of-sight fixes": patch.object(evidence, "line_of_sight_fixes", lambda *_: None),
+        "training": patch.object(training, "MAX_UPDATES", 0),
+        "triplet term": patch.object(training, "TRIPLET_WEIGHT", 0),
     }
     cases = {name: [case(name, seed) for seed in seeds] for name in WALKS}
     for part, left_out in parts.items():
-        cells = []
-        for name in WALKS:
-            with left_out:
-                charts = [each.fit() for each in cases[name]]
-            if part == "sharp weights":
-                charts = [replace(chart, encoder=replace(chart.encoder, reach=None)) for chart in charts]
-            scores = [each.score(chart) for each, chart in zip(cases[name], charts, strict=True)]
-            cells.append(tw_and_error(scores))
-        print(f"| {part} | {' | '.join(cells)} |", flush=True)
+        with left_out:
+            print(
+                f"| {part} | {' | '.join(tw_and_error(scored(cases[name])) for name in WALKS)} |", flush=True
+            )
 
 
 def mapped_error(points: np.ndarray, pos: np.ndarray, later: np.ndarray, later_pos: np.ndarray) -> float:

@@ -46,7 +46,9 @@ def algorithm_1(csi: np.ndarray, conjugate_atoms: np.ndarray, points: np.ndarray
 
 
 def time_encoder(name: str, chart: Chart, laps: int = 20) -> None:
-    csi, atoms = case("square", 1).csi[:4096], chart.encoder.atoms.conj()
+    """Against the paper's look-up among as many whole rows as the chart has atoms."""
+    csi = case("square", 1).csi[:4096]
+    atoms = csi[: len(chart.encoder.atoms)].reshape(-1, 1024).conj()
     with threadpool_limits(1):
         best = race(
             {
