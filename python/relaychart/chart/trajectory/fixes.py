@@ -31,7 +31,7 @@ class Fixes(NamedTuple):
     calibration: Calibration
     track: Track  # With a clock that runs by the odometer.
     speed_spread: float  # By that clock.
-    credit: float  # The share of the nodes that have a fix, each counted by how steady it is.
+    credit: float  # The share of the nodes that have a steady fix, over the tolerance that they needed.
 
     @property
     def array_row(self) -> np.ndarray:
@@ -60,7 +60,8 @@ def line_of_sight_fixes(heard: Heard, array: int, closures: Edges, rng: np.rando
             # The odometer has to guess where no path is steady, so the walk may have been faster there.
             track, (calibration, spread), fastest = by_odometer, again, fastest + SPEED_SPREAD
     candidates = polar.places(np.array(calibration)).T / np.exp(calibration.log_stride)
-    credit = _steadiness(polar, calibration, track, max(spread, SPEED_SPREAD))
+    tolerance = max(spread, SPEED_SPREAD)
+    credit = _steadiness(polar, calibration, track, tolerance)
     credit *= _loud_enough(heard.paths[array].log_power, np.abs(candidates), credit)
     # The further a place, the less likely that it is in sight.
     needed = LEAST_CREDIT * np.abs(candidates) / (np.median(np.abs(candidates[:, 0])) + 1e-12)
@@ -70,7 +71,7 @@ def line_of_sight_fixes(heard: Heard, array: int, closures: Edges, rng: np.rando
     share = credit[nodes, chosen] @ (chosen >= 0) / len(track)
     if share < LEAST_SHARE or _never_returns(points, closures):
         return None
-    return Fixes(array, np.c_[points.real, points.imag], calibration, track, spread, share)
+    return Fixes(array, np.c_[points.real, points.imag], calibration, track, spread, share / tolerance)
 
 
 def _odometer(polar: Polar, calibration: Calibration, track: Track) -> np.ndarray:
