@@ -52,4 +52,4 @@ print(site if site.startswith('lib') else 'lib/python%d.%d/site-packages' % sys.
 endif()
 install(TARGETS _kernel LIBRARY DESTINATION ${python_dir}/relaychart)
 install(DIRECTORY grc/ DESTINATION ${share_dir}/gnuradio/grc/blocks)
-install(DIRECTORY examples/ DESTINATION ${share_dir}/gnuradio/examples/relaychart FILES_MATCHING PATTERN *.grc)
+install(DIRECTORY examples/ DESTINATION ${share_dir}/gnuradio/examples/relaychart FILES_MATCHING PATTERN *.grc PATTERN *.py)

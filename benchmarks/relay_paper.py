@@ -4,7 +4,6 @@
 """
 
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
@@ -13,12 +12,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from relaychart.relay import paper
-from relaychart.relay.detectors import distance_metric, true_metric
-from relaychart.relay.model import Channel, make_pilots, superpose
+from relaychart.relay.demappers import schedule as paper
+from relaychart.relay.demappers.paper import Network
+from relaychart.relay.model import Channel, make_pilots
 from relaychart.relay.receiver import Receiver
-from relaychart.relay.regions import Rule, error_probability, gap_db, genie_error_rate, on_grid
-from relaychart.relay.simulation import Conditions, RelayChannel
+from relaychart.relay.regions import (
+    Rule,
+    error_probability,
+    gap_db,
+    genie_error_rate,
+    known_channel_rule,
+    on_grid,
+)
+from relaychart.relay.simulation import Conditions, RelayChannel, superpose
 
 SNRS_DB, PERIODS, SEEDS = (0, 4, 6, 8, 12), (3, 5), range(2)
 PHASES = Conditions.drift_deg * np.arange(30)
@@ -26,12 +32,12 @@ EXAMPLE = Channel.of_paper(np.exp(1j * np.pi / 4), 6)
 SCHEDULE = paper.Schedule()
 
 
-def trained(pilots: int, seed: int) -> tuple[paper.Network, np.ndarray, np.ndarray]:
-    """A network after one long training on the example channel, with its symbols and their labels."""
+def trained(pilots: int, seed: int) -> tuple[Rule, np.ndarray, np.ndarray]:
+    """A network's rule after one long training on the example channel, with its symbols and their labels."""
     rng, (bits_a, bits_b) = np.random.default_rng(seed), make_pilots(pilots)
-    network, x = paper.Network(rng), superpose(bits_a, bits_b, EXAMPLE, rng)
-    network.train(x, bits_a ^ bits_b, SCHEDULE.long_epochs, SCHEDULE.long_rate, rng)
-    return network, x, bits_a ^ bits_b
+    network, x = Network(2, rng), superpose(bits_a, bits_b, EXAMPLE, rng)
+    network.fit(x, bits_a ^ bits_b, SCHEDULE.long_epochs, SCHEDULE.long_rate, rng)
+    return lambda symbols: np.diff(network.log_posteriors(symbols), axis=0)[0], x, bits_a ^ bits_b
 
 
 def follow(procedure: str, period: int, snr_db: float, seed: int, bursts: int) -> tuple[float, np.ndarray]:
@@ -42,19 +48,19 @@ def follow(procedure: str, period: int, snr_db: float, seed: int, bursts: int) -
     for _ in range(bursts):
         burst = channel.burst()
         changes.append(receiver.demap(burst.symbols)[1]["weight_change"])
-        rates.append(error_probability(receiver.method.llr, burst.channel))
+        rates.append(error_probability(receiver.rule, burst.channel))
     return float(np.mean(rates)), np.hstack(changes)
 
 
 def draw_regions(panels: list[Axes]) -> None:
-    network, x, labels = trained(paper.PILOTS, 0)
+    network_rule, x, labels = trained(paper.PILOTS, 0)
     rules: dict[str, Rule] = {
-        "True metric": partial(true_metric, channel=EXAMPLE),
-        "Trained network": network.llr,
-        "Distance": partial(distance_metric, channel=EXAMPLE),
+        "True metric": known_channel_rule(EXAMPLE),
+        "Trained network": network_rule,
+        "Distance": known_channel_rule(EXAMPLE, max_log=True),
     }
     for axes, (title, rule) in zip(panels, rules.items(), strict=True):
-        regions = on_grid(rule, 3, 400) > 0
+        regions = on_grid(rule, 3, 400)[0] > 0
         axes.imshow(regions, origin="lower", extent=(-3, 3, -3, 3), cmap="coolwarm", alpha=0.25)
         axes.scatter(x.real[:600], x.imag[:600], s=3, c=labels[:600], cmap="coolwarm")
         axes.set(title=f"{title} (45°, 6 dB)", xlabel="Re x", ylabel="Im x", xlim=(-3, 3), ylim=(-3, 3))
@@ -63,14 +69,11 @@ def draw_regions(panels: list[Axes]) -> None:
 def draw_pilot_length(axes: Axes) -> None:
     lengths = (30, 100, 200, 300, 500, 1000, 2000, 4000)
     accuracy = 1 - np.array(
-        [
-            [error_probability(trained(length, seed)[0].llr, EXAMPLE) for seed in range(5)]
-            for length in lengths
-        ]
+        [[error_probability(trained(length, seed)[0], EXAMPLE) for seed in range(5)] for length in lengths]
     )
     axes.semilogx(lengths, accuracy.mean(1), "o-", label="network, mean and range of 5")
     axes.fill_between(lengths, accuracy.min(1), accuracy.max(1), alpha=0.2)
-    best = 1 - error_probability(partial(true_metric, channel=EXAMPLE), EXAMPLE)
+    best = 1 - error_probability(known_channel_rule(EXAMPLE), EXAMPLE)
     axes.axhline(best, color="k", ls="--", lw=1, label="true metric")
     axes.set(title="Pilot length (45°, 6 dB)", xlabel="Pilots, D", ylabel="Accuracy")
     axes.legend()
@@ -96,7 +99,7 @@ def draw_error_rates(panels: list[Axes]) -> None:
         rates = np.reshape([run.result()[0] for run in runs], (len(PERIODS), 3, len(SNRS_DB), -1)).mean(-1)
     channels = [[Channel.of_paper(h, snr) for h in np.exp(1j * np.deg2rad(PHASES))] for snr in SNRS_DB]
     distance = [
-        np.mean([error_probability(partial(distance_metric, channel=c), c) for c in row]) for row in channels
+        np.mean([error_probability(known_channel_rule(c, max_log=True), c) for c in row]) for row in channels
     ]
     genie = [genie_error_rate(snr, 1, PHASES) for snr in SNRS_DB]
 

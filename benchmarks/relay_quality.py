@@ -1,19 +1,22 @@
 """Every error rate and gap that docs/relay.md gives for the learned demapper.
 
-./run python benchmarks/relay_quality.py [channels] [cold] [clean] [changes] [labels]
+./run python benchmarks/relay_quality.py [channels] [cold] [clean] [changes] [labels] [carriers] [modulations]
 """
 
 import argparse
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
+from relaychart.flowgraphs.relay import PILOTS as DEFAULT_PILOTS
 from relaychart.flowgraphs.relay import Point
 from relaychart.flowgraphs.relay_sweep import sweep
 from relaychart.relay.model import make_pilots
 from relaychart.relay.receiver import Receiver
-from relaychart.relay.regions import error_probability, gap_db
+from relaychart.relay.regions import error_probability, gap_db, genie_error_rate
 from relaychart.relay.simulation import Conditions, RelayChannel, SimulatedBurst
 from relaychart.sim.impairments import Impairments
 
@@ -54,14 +57,14 @@ def integrated_gap(snr_db: float, gain: float, method: str, fresh: bool, wild: b
     receiver, rates, phases = Receiver(*PILOTS, PAYLOAD, method), [], []
     for _ in range(200):
         if fresh:
-            receiver.method.reset()
+            receiver = Receiver(*PILOTS, PAYLOAD, method)
         if wild:
             channel.phase_deg = rng.uniform(0, 360)
         level = np.complex64(10 ** rng.uniform(-4, 3) * np.exp(2j * np.pi * rng.random()) if wild else 1)
         phases.append(channel.phase_deg)
         burst = channel.burst()
         receiver.demap(burst.symbols * level)
-        rates.append(error_probability(lambda x: receiver.method.llr(x * level), burst.channel))  # noqa: B023
+        rates.append(error_probability(lambda x: receiver.rule(x * level), burst.channel))  # noqa: B023
     return gap_db(float(np.mean(rates)), snr_db, gain, np.array(phases))
 
 
@@ -84,23 +87,90 @@ def clean() -> None:
 
 
 def count_errors(receiver: Receiver, burst: SimulatedBurst) -> int:
-    return int(np.count_nonzero((receiver.demap(burst.symbols)[0] > 0) != burst.xor_bits))
+    return int(np.count_nonzero((receiver.demap(burst.symbols)[0] > 0) != burst.bits()))
 
 
 def cold() -> None:
-    """The first 100 bursts at 8 dB, from an untrained network; and how many of 400 the network demaps."""
-    methods = ("ls", "gmm", "ann")
-    print("| Channel |", " | ".join(methods), "| Demapped by the network |")
-    for name in ("Clean", "Compression 1", "Clipping at 1", "DC offset 0.3+0.2j"):
-        channel = RelayChannel(*PILOTS, PAYLOAD, Conditions(8, impairments=CHANNELS[name]), SEED)
-        bursts = [channel.burst() for _ in range(400)]
-        receivers = [Receiver(*PILOTS, PAYLOAD, method) for method in methods]
-        rates = [
-            np.mean([count_errors(each, burst) for burst in bursts[:100]]) / PAYLOAD for each in receivers
-        ]
-        ann = Receiver(*PILOTS, PAYLOAD)
-        used = sum(ann.demap(burst.symbols)[1]["network"] for burst in bursts)
-        print("|", " | ".join([name, *(f"{rate:.1e}" for rate in rates), f"{used} of 400"]), "|")
+    """From an untrained network at 8 dB, over ten seeds; the last column is after 300 bursts."""
+    spans = {"first 30": np.s_[:30], "next 30": np.s_[30:60], "300 to 500": np.s_[300:]}
+    print("| Channel | gmm |", " | ".join(f"ann, {name}" for name in spans), "| Its weight then |")
+    for name in ("Clean", "Compression 1", "Clipping at 1", "DC offset 0.3+0.2j", "IQ imbalance 3 dB, 15°"):
+        rival, own, weights = [], [], []
+        for seed in range(SEED, SEED + 10):
+            channel = RelayChannel(*PILOTS, PAYLOAD, Conditions(8, impairments=CHANNELS[name]), seed)
+            bursts = [channel.burst() for _ in range(500)]
+            gmm, ann = (Receiver(*PILOTS, PAYLOAD, method, seed=seed) for method in ("gmm", "ann"))
+            rival += [count_errors(gmm, burst) for burst in bursts[300:]]
+            results = [(*ann.demap(burst.symbols), burst.bits()) for burst in bursts]
+            own.append([np.count_nonzero((llr > 0) != bits) for llr, _, bits in results])
+            weights += [report["network_weight"] for _, report, _ in results[300:]]
+        counts = [np.mean(rival), *(np.mean(own, axis=0)[span].mean() for span in spans.values())]
+        cells = [f"{count / PAYLOAD:.2e}" for count in counts]
+        print("|", " | ".join([name, *cells, f"{np.mean(weights):.2f}"]), "|", flush=True)
+
+
+def gap_to_genie(snr_db: float, most_cfo: float, modulation: str, bursts: int) -> tuple[float, int]:
+    """In dB, and the damaged bursts. Each burst has new CFOs, and both receivers see the same noise."""
+    pilots, rng = make_pilots(DEFAULT_PILOTS[modulation], modulation), np.random.default_rng(SEED)
+    channel = RelayChannel(*pilots, PAYLOAD, Conditions(snr_db), SEED, modulation)
+    options: dict[str, Any] = {"modulation": modulation, "network_map": "adaptive"}
+    genie, ann = (Receiver(*pilots, PAYLOAD, method, **options) for method in ("genie", "ann"))
+    expected = np.zeros(2)
+    for _ in range(bursts):
+        cfo_a, cfo_b = rng.uniform(-most_cfo, most_cfo, 2)
+        channel.conditions = Conditions(snr_db, cfo_a=cfo_a, cfo_b=cfo_b)
+        burst = channel.burst()
+        # The genie's posterior gives each decision's chance of being wrong, which beats counting rare errors.
+        for number, receiver in enumerate((genie, ann)):
+            llr, report = receiver.demap(burst.symbols, burst.channel)
+            assert genie.last_burst
+            (truth,) = genie.runner.llrs(genie.last_burst, (report["network_map"],)).values()
+            expected[number] += expit(truth[-len(llr) :] * np.where(llr > 0, -1, 1)).sum()
+    options["network_map"] = "xor" if most_cfo else "adaptive"
+    here, lower = (genie_error_rate(snr, **options) for snr in (snr_db, snr_db - 0.2))
+    return 0.2 * np.log(expected[1] / expected[0]) / np.log(lower / here), ann.damaged_bursts
+
+
+def carriers() -> None:
+    """The default demapper's gap to the genie, then error rates where distortion meets steady CFOs."""
+    for modulation, snrs, bursts in (("bpsk", (0, 4, 7, 10), 1000), ("qpsk", (4, 8, 12, 16), 400)):
+        for most_cfo in (0, 0.01):
+            cells = [
+                "{} dB: {:.3f} ({})".format(snr, *gap_to_genie(snr, most_cfo, modulation, bursts))
+                for snr in snrs
+            ]
+            print(f"| {modulation} | CFOs to {most_cfo} |", " | ".join(cells), "|", flush=True)
+    for name in ("Compression 1", "Clipping at 1", "DC offset 0.3+0.2j", "IQ imbalance 3 dB, 15°"):
+        conditions = Conditions(8, impairments=CHANNELS[name], cfo_a=0.003, cfo_b=-0.001)
+        compare(
+            name,
+            [Point(m, conditions, bursts=400, warm_up=300, seed=SEED) for m in ("genie", "em", "gmm", "ann")],
+        )
+
+
+def modulations() -> None:
+    """Both maps on a clean channel, then the adaptive one behind a distorting receiver."""
+    methods = ("genie", "em", "gmm", "ann")
+    for modulation, snr, network_map, impairments in [
+        ("qpsk", 16, "xor", Impairments()),
+        ("qpsk", 16, "adaptive", Impairments()),
+        ("qpsk", 16, "adaptive", Impairments(compression=0.6)),
+        ("qpsk", 16, "adaptive", Impairments(clipping=1.3)),
+        ("16qam", 30, "xor", Impairments()),
+        ("16qam", 30, "adaptive", Impairments()),
+        ("16qam", 30, "adaptive", Impairments(compression=0.3)),
+    ]:
+        point = Point("", Conditions(snr, impairments=impairments), bursts=240, warm_up=240, seed=SEED)
+        point = replace(point, modulation=modulation, network_map=network_map)
+        amounts = {name: amount for name, amount in vars(impairments).items() if amount}
+        compare(
+            f"{modulation}, {snr} dB, {network_map}, {amounts}", [replace(point, method=m) for m in methods]
+        )
+
+
+def compare(name: str, points: list[Point]) -> None:
+    cells = [f"{each['demapper']} {each['ber']:.2e} ({each['damaged']})" for _, each in sorted(sweep(points))]
+    print("|", " | ".join([name, *cells]), "|", flush=True)
 
 
 def changes() -> None:
@@ -131,13 +201,13 @@ def labels() -> None:
             burst = channel.burst()
             errors.append(count_errors(receiver, burst))
             if confirmed:
-                receiver.confirm(number, burst.xor_bits)
+                receiver.confirm(number, burst.bits())
         early, late = np.mean(errors[:100]) / PAYLOAD, np.mean(errors[300:]) / PAYLOAD
         print(f"confirmed bits: {confirmed}; first 100 bursts {early:.2e}; after 300 {late:.2e}")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (channels, cold, clean, changes, labels)}
+    parts = {part.__name__: part for part in (channels, cold, clean, changes, labels, carriers, modulations)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", choices=[*parts, []], help="default: all")
     for name in parser.parse_args().part or parts:

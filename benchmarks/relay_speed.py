@@ -11,7 +11,8 @@ import torch
 from gnuradio import blocks, gr
 
 from relaychart.blocks import relay_channel, relay_demapper
-from relaychart.relay import paper
+from relaychart.relay.demappers import schedule as paper
+from relaychart.relay.demappers.paper import BATCH
 from relaychart.relay.model import make_pilots
 from relaychart.relay.receiver import Receiver
 from relaychart.relay.simulation import Conditions, RelayChannel
@@ -37,7 +38,7 @@ class PlainP3:
         optimiser = torch.optim.SGD(self.network.parameters(), rate)
         x = torch.view_as_real(torch.from_numpy(symbols))
         for _ in range(epochs):
-            for batch in torch.randperm(paper.PILOTS).split(paper.BATCH):
+            for batch in torch.randperm(paper.PILOTS).split(BATCH):
                 optimiser.zero_grad()
                 torch.nn.functional.cross_entropy(self.network(x[batch]), self.labels[batch]).backward()
                 optimiser.step()
@@ -46,20 +47,41 @@ class PlainP3:
 
 
 def per_burst() -> None:
-    def bursts(demapper: Receiver | PlainP3, pilots: int, many: int, compression: float = 0) -> tuple:
-        conditions = Conditions(impairments=Impairments(compression=compression))
-        channel = RelayChannel(*make_pilots(pilots), PAYLOAD, conditions)
+    def bursts(
+        demapper: Receiver | PlainP3,
+        pilots: int,
+        many: int,
+        compression: float = 0,
+        cfo: float = 0,
+        modulation: str = "bpsk",
+    ) -> tuple:
+        snr_db = {"bpsk": 8, "qpsk": 16, "16qam": 30}[modulation]
+        conditions = Conditions(snr_db, impairments=Impairments(compression=compression), cfo_b=cfo)
+        channel = RelayChannel(*make_pilots(pilots, modulation), PAYLOAD, conditions, modulation=modulation)
         symbols = cycle([channel.burst().symbols for _ in range(240)])
         return many, lambda: [demapper.demap(next(symbols)) for _ in range(many)]
 
-    def ours(method: str, pilots: int = 32, many: int = 240, compression: float = 0) -> tuple:
-        return bursts(Receiver(*make_pilots(pilots), PAYLOAD, method), pilots, many, compression)
+    def ours(
+        method: str,
+        pilots: int = 32,
+        many: int = 240,
+        compression: float = 0,
+        cfo: float = 0,
+        modulation: str = "bpsk",
+    ) -> tuple:
+        receiver = Receiver(*make_pilots(pilots, modulation), PAYLOAD, method, modulation=modulation)
+        return bursts(receiver, pilots, many, compression, cfo, modulation)
 
     rivals = {
         "plain eager P3": bursts(PlainP3(), paper.PILOTS, 3),
         "p3": ours("p3", paper.PILOTS, 3),
         "ann, clean": ours("ann"),
         "ann, compression": ours("ann", compression=1),
+        "ann, CFO": ours("ann", cfo=0.005),
+        "ann, both": ours("ann", compression=1, cfo=0.005),
+        "ann, QPSK": ours("ann", 64, modulation="qpsk"),
+        "ann, 16-QAM": ours("ann", 128, 24, modulation="16qam"),
+        "gmm": ours("gmm"),
         "em": ours("em"),
         "ls": ours("ls"),
     }

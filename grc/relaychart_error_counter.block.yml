@@ -4,13 +4,27 @@ category: '[Relaychart]/Relay'
 flags: [python]
 
 parameters:
-- {id: payload_len, label: Payload (bits), dtype: int, default: '2048'}
+- {id: payload_len, label: Payload (symbols), dtype: int, default: '2048'}
+- id: modulation
+  label: Modulation
+  dtype: enum
+  default: "'bpsk'"
+  options: ["'bpsk'", "'qpsk'", "'16qam'"]
+  option_labels: [BPSK, QPSK, 16-QAM]
+- id: network_map
+  label: Network map
+  dtype: enum
+  default: "'xor'"
+  options: ["'xor'", "'adaptive'"]
+  option_labels: [XOR, Adaptive]
+  hide: ${ 'part' if 'bpsk' in str(modulation) else 'none' }
 - {id: skip, label: Skip (bits), dtype: int, default: '0', hide: part}
 - {id: max_errors, label: End at (errors), dtype: int, default: '0', hide: part}
 
 inputs:
 - {label: llr, domain: stream, dtype: float}
 - {label: bits, domain: stream, dtype: byte}
+- {label: rotated, domain: stream, dtype: byte, hide: "${ 'adaptive' not in str(network_map) }"}
 
 outputs:
 - {id: errors, domain: message, optional: true}
@@ -21,7 +35,10 @@ asserts:
 
 templates:
   imports: import relaychart.blocks
-  make: relaychart.blocks.error_counter(payload_len=${payload_len}, skip=${skip}, max_errors=${max_errors})
+  make: |-
+    relaychart.blocks.error_counter(
+        payload_len=${payload_len}, skip=${skip}, max_errors=${max_errors},
+        modulation=${modulation}, network_map=${network_map})
 
 documentation: |-
   Counts the demapper's errors against the true bits, burst by burst.
@@ -29,12 +46,13 @@ documentation: |-
   Input:
       llr: from the Relay Demapper; positive means 1.
       bits: the true bits, one a byte.
+      rotated: with the adaptive map, the true bits under its rotated form.
 
   Output:
       errors: a dict with the errors and the bits counted since the last one.
 
   Parameters:
-      Payload: bits a burst.
+      Payload, Modulation, Network map: as in the demapper.
       Skip: bits to ignore at the start, while a network learns.
       End at: ends the stream after the burst that reaches this many errors. 0 never does.
 

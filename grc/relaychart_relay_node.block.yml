@@ -11,15 +11,15 @@ parameters:
   hide: part
 - id: demapper
   label: Demapper
-  dtype: enum
+  dtype: raw
   default: "'ann'"
-  options: ["'ann'", "'map'", "'distance'"]
-  option_labels: [Learned, MAP, Nearest point]
+  options: ["'ann'", "'em'", "'map'", "'gmm'", "'ls'", "'p1'", "'p2'", "'p3'", "'distance'"]
+  option_labels: [Learned (ann), EM, MAP (as EM), Gaussian mixture, Least squares, Paper P1, Paper P2, Paper P3, Distance]
 - id: model_path
   label: Model File
   dtype: file_save
   default: ''
-  hide: ${ 'part' if 'ann' in str(demapper) or model_path else 'all' }
+  hide: part
 - id: existing
   label: If It Exists
   dtype: enum
@@ -58,7 +58,7 @@ outputs:
   optional: true
 
 asserts:
-- ${ not model_path or 'ann' in str(demapper) }
+- ${ not model_path or demapper not in ('em', 'map', 'gmm', 'ls', 'genie', 'distance') }
 - ${ seed is None or seed >= 0 }
 
 templates:
@@ -79,7 +79,7 @@ documentation: |-
 
   Parameters:
     Profile File: the link's symbol rate and lead. Empty means 250 kBd and 0.05 s.
-    Demapper: the network, which learns from pilots and good frames, or a classical detector on the tracked gains.
+    Demapper: the network, which learns from pilots and good frames, or another of the Relay Demapper's methods. For your own, type 'module:Class' in quotes.
     Model File: where what the network has learned is saved when the flowgraph stops, or empty.
     If It Exists: refuse to run, start from that model, or replace it.
     Test Seed: None, or the end nodes' test seed, to add uncoded errors to status.

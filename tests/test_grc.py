@@ -164,12 +164,20 @@ def test_every_example_compiles(compiled):
 
 
 def test_the_relay_example_demaps_and_draws(compiled):
-    condition = "tb.counter.tally.bursts > 100 and len(tb.display.loss.points) > 1"
+    condition = (
+        "tb.counter.tally.bursts > 100 and len(tb.display.loss.points) > 1 and tb.display.rival_rate.points"
+    )
     rate, drawn = run_example(
         compiled, "1_relay_symbols", condition, "tb.counter.tally.error_rate, len(tb.display.symbols.data)"
     )
     assert 1e-4 < rate < 1e-3
     assert drawn == 500
+
+
+def test_the_stock_block_example_decodes_both_messages_xor(compiled):
+    result = "tb.counter.tally.error_rate, tb.demapper.receiver.damaged_bursts"
+    rate, damaged = run_example(compiled, "8_relay_stock_blocks", "tb.counter.tally.bursts > 60", result)
+    assert rate < 0.01 and damaged <= 1  # The stop may cut the last burst short.
 
 
 def test_the_chart_example_learns_and_draws(compiled):

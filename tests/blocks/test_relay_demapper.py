@@ -109,19 +109,19 @@ def test_messages_steer_it_and_malformed_ones_are_counted():
         block.to_basic_block()._post(pmt.intern(port), message)
 
     demap(block, *stream(bursts[:1]))
-    for message in (pmt.PMT_T, to_pdu({}, bursts[0].xor_bits), to_pdu({"burst": 0}, np.uint8([7]))):
+    for message in (pmt.PMT_T, to_pdu({}, bursts[0].bits()), to_pdu({"burst": 0}, np.uint8([7]))):
         post("confirmed", message)
-    post("confirmed", to_pdu({"burst": 0, "start": 48}, bursts[0].xor_bits[48:]))
+    post("confirmed", to_pdu({"burst": 0, "start": 48}, bursts[0].bits()[48:]))
     post("control", pmt.intern("dance"))
     twin.demap(bursts[0].symbols)
-    twin.confirm(0, bursts[0].xor_bits[48:], 48)
+    twin.confirm(0, bursts[0].bits()[48:], 48)
     assert demap(block, *stream(bursts[1:]))[1][0]["loss"] == twin.demap(bursts[1].symbols)[1]["loss"]
     assert block.bad_messages == 4
 
     post("control", pmt.intern("freeze"))
     post("control", pmt.cons(pmt.intern("pressed"), pmt.intern("reset")))
     demap(block, *stream(bursts))
-    assert block.receiver.method.learner.steps == 0
+    assert block.receiver.runner.trainings == 0
 
 
 def test_a_state_file_is_saved_resumed_and_never_lost(tmp_path):
@@ -130,7 +130,7 @@ def test_a_state_file_is_saved_resumed_and_never_lost(tmp_path):
     with pytest.raises(UserError, match="already exists"):
         relay_demapper(*PILOTS, 64, state_path=path)
     demap(relay_demapper(*PILOTS, 64, state_path=path, existing="overwrite"), np.zeros(5), [])
-    assert relay_demapper(*PILOTS, 64, state_path=path, existing="resume").receiver.method.learner.steps == 3
+    assert relay_demapper(*PILOTS, 64, state_path=path, existing="resume").receiver.runner.trainings == 3
 
 
 def test_two_side_by_side_through_a_stop_and_a_restart():

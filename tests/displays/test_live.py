@@ -8,6 +8,7 @@ from relaychart.blocks.model_message import to_message
 from relaychart.chart import Chart
 from relaychart.displays.live import chart_display, relay_display
 from relaychart.displays.live.chart import MAX_POINTS
+from relaychart.displays.live.relay import HUES
 from relaychart.flowgraphs.relay import Point, RelayGraph
 from relaychart.relay.simulation import Conditions
 from relaychart.sim.walk import load_walk, measure
@@ -30,11 +31,35 @@ def test_the_relay_display_shows_the_regions_symbols_and_curves():
     counting.run()
     display.draw()
     middle = len(display.regions.image) // 2
-    assert display.regions.image[middle, middle] > 0 > display.regions.image[middle, 0]  # h = 1
+    for cell, hue in ((middle, HUES[1]), (0, HUES[0])):  # h = 1
+        assert display.regions.image[middle, cell] == pytest.approx(hue, abs=1)
+    assert [label.text for _, label in display.legend.items] == ["XOR 0", "XOR 1"]
     assert len(display.symbols.data) == 500
     assert display.error_rate.points[0][1] == counting.counter.tally.error_rate
     assert len(display.loss.points) == 1
     assert display.plane.titleLabel.item.toPlainText().startswith("<b>A</b>")
+
+
+@pytest.mark.parametrize(("modulation", "classes"), [("qpsk", 4), ("16qam", 16)])
+def test_the_relay_display_names_every_region_and_draws_a_rival_over_whole_decades(modulation, classes):
+    conditions, display = (
+        Conditions(snr_db=25, gain=0.25, cfo_b=0.002),
+        relay_display(names=["ours", "theirs"]),
+    )
+    graph, rival = (
+        RelayGraph(Point("em", conditions, bursts=1, modulation=modulation)),
+        RelayGraph(Point("ls", Conditions(2), bursts=5)),
+    )
+    graph.msg_connect(graph.demapper, "view", display, "view")
+    rival.msg_connect(rival.counter, "errors", display, "rival")
+    graph.run()
+    rival.run()
+    display.draw()
+    assert len(display.legend.items) == classes
+    assert 20 < len(display.symbols.data) < 200  # those for which B lay as it did at the start
+    assert display.rival_rate.points[0][1] == rival.counter.tally.error_rate
+    (ticks,) = display.widget.getItem(0, 1).getAxis("left")._tickLevels
+    assert [text for _, text in ticks] == ["1e-2", "1e-1"]
 
 
 def test_the_chart_display_thins_out_evenly_and_skips_nan():

@@ -14,9 +14,9 @@ from relaychart.link.relay_station import RelayStation
 from relaychart.link.simulation import Simulation
 from relaychart.link.station import CYCLE_SAMPLES
 from relaychart.link.waveform import SPS
-from relaychart.relay.model import complex_noise
 from relaychart.sim.air import Conditions
 from relaychart.sim.air_radio import from_device_time, to_device_time
+from relaychart.sim.distortion import complex_noise
 from support.link import Exchange, heard_by, listen, without_timing
 
 RATE = 500e3
@@ -146,8 +146,7 @@ def test_a_burst_with_a_hole_is_not_trained_on_and_later_times_are_exact(fault):
     expected = clean.feed(samples, time)
     cycle = expected_reports[-4]["cycle"]
     hole = cycle * CYCLE_SAMPLES + (layout.UPLINK_START + 3000) * SPS - from_device_time(time, RATE)[0]
-    remember = relay.receiver.learner.remember
-    relay.receiver.learner.remember = lambda *args: (trained_at.append(relay.now), remember(*args))
+    relay.receiver.runner.demapper.train = lambda burst: trained_at.append(relay.now)
     bursts = relay.feed(samples[:hole], time)
     if fault == "nan":
         bursts += relay.feed(np.full(77, np.nan, np.complex64))

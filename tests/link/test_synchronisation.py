@@ -8,7 +8,7 @@ from relaychart.link.acquisition import MAX_OFFSET, find
 from relaychart.link.steering import RelayClock
 from relaychart.link.tracking import track
 from relaychart.link.waveform import SPS, TAIL, matched_filter, shape
-from relaychart.relay.model import complex_noise
+from relaychart.sim.distortion import complex_noise
 
 
 def frame_of(node, rng):

@@ -10,13 +10,10 @@ from hypothesis import strategies as st
 from relaychart.errors import UserError
 from relaychart.files.archive import save_archive
 from relaychart.relay import METHODS
-from relaychart.relay.detectors import true_metric
-from relaychart.relay.learner import Learner
-from relaychart.relay.model import Channel, superpose
+from relaychart.relay.model import Channel
 from relaychart.relay.receiver import Receiver
 from relaychart.relay.regions import error_probability, gap_db
-from relaychart.sim.distortion import impair
-from relaychart.sim.impairments import Impairments
+from relaychart.relay.simulation import superpose
 from support.relay import PILOTS, errors, simulate
 
 receiver = partial(Receiver, *PILOTS, 2048)
@@ -40,7 +37,7 @@ def test_within_0_1_db_of_the_genie_from_the_first_burst(snr_db, gain):
     for burst in simulate(20, snr_db=snr_db, gain=gain):
         fresh = receiver()
         fresh.demap(burst.symbols)
-        rates.append(error_probability(fresh.method.llr, burst.channel))
+        rates.append(error_probability(fresh.rule, burst.channel))
     assert gap_db(np.mean(rates), snr_db, gain, 4.5 * np.arange(20)) < 0.1
 
 
@@ -87,15 +84,17 @@ def test_a_frozen_network_keeps_its_skill_and_reset_forgets_it(trained):
     bursts = simulate(10, compression=1, seed=3)
     trained.learning = False
     first = errors(trained, bursts)
+    assert trained.demap(bursts[0].symbols)[1]["network_weight"] > 0.5
     np.testing.assert_array_equal(first, errors(trained, bursts))
-    trained.method.reset()
-    assert errors(trained, bursts).sum() == errors(receiver("em"), bursts).sum() > 10 * first.sum()
+    trained.runner.reset()
+    assert errors(trained, bursts).sum() == errors(receiver("gmm"), bursts).sum()
+    assert 10 * first.sum() < errors(receiver("em"), bursts).sum()
 
 
 def test_a_saved_state_starts_warm(trained, tmp_path):
-    trained.method.learner.save(tmp_path / "state")
+    trained.runner.save(tmp_path / "state")
     warm, bursts = receiver(), simulate(80, compression=1, seed=4)
-    warm.method.learner.load(tmp_path / "state")
+    warm.runner.load(tmp_path / "state")
     warm.learning = trained.learning = False
     np.testing.assert_array_equal(warm.demap(bursts[0].symbols)[0], trained.demap(bursts[0].symbols)[0])
     warm.learning = True
@@ -104,43 +103,41 @@ def test_a_saved_state_starts_warm(trained, tmp_path):
 
 def test_a_version_1_state_still_opens():
     warm, bursts = receiver(), simulate(10, compression=1)
-    warm.method.learner.load(Path(__file__).with_name("compression_v1.demapper"))
+    warm.runner.load(Path(__file__).with_name("compression_v1.demapper"))
     assert 10 * errors(warm, bursts).sum() < errors(receiver("ls"), bursts).sum()
 
 
 def test_a_state_of_the_wrong_shape_is_refused_by_name(tmp_path):
     save_archive(tmp_path / "odd", "demapper", 1, {"steps": 1}, {"weights": np.zeros(5, np.float32)})
     with pytest.raises(UserError, match=r"odd doesn't hold"):
-        Learner(np.random.default_rng(0)).load(tmp_path / "odd")
+        receiver().runner.load(tmp_path / "odd")
 
 
 def test_confirmed_bits_become_labels():
     told, untold = receiver(), receiver()
     for number, burst in enumerate(simulate(30, compression=1)):
         with_labels, without = told.demap(burst.symbols)[0], untold.demap(burst.symbols)[0]
-        assert told.confirm(number, burst.xor_bits)
+        assert told.confirm(number, burst.bits())
     assert not np.array_equal(with_labels, without)
-    assert not told.confirm(999, burst.xor_bits)
+    assert not told.confirm(999, burst.bits())
     with pytest.raises(UserError, match="0 or 1"):
         told.confirm(0, np.full(8, 255))
 
 
 def test_gains_that_turn_within_a_burst_are_learned_too():
-    rng, learner, counts = np.random.default_rng(0), Learner(np.random.default_rng(1)), []
-    for _ in range(250):
-        turn = np.exp(1j * (0.08 * np.arange(512) + rng.uniform(0, 7))).astype(np.complex64)
-        bits_a, bits_b = rng.integers(0, 2, (2, 512), np.uint8)
-        x = impair(
-            superpose(bits_a, bits_b, Channel(turn, turn**2, 0.16), rng), Impairments(compression=1), rng
-        )
-        seen = Channel(0.55 * turn, 0.55 * turn**2, 0.09)
-        counts.append(
-            [np.sum((llr > 0) != bits_a ^ bits_b) for llr in (learner.llr(x, seen), true_metric(x, seen))]
-        )
-        learner.remember_xor(x, seen, bits_a ^ bits_b)
-        learner.train()
-    learned, plain = np.sum(counts[150:], axis=0)
-    assert 3 * learned < plain
+    bursts = simulate(80, cfo=(0.003, -0.001), compression=1)
+    assert 3 * errors(receiver(), bursts)[50:].sum() < errors(receiver("gmm"), bursts[50:]).sum()
+
+
+@pytest.mark.parametrize("impairment", [{"dc_offset": 0.3 + 0.2j}, {"iq_gain_db": 3, "iq_phase_deg": 15}])
+def test_a_new_network_costs_nothing_where_the_mixture_is_right(impairment):
+    bursts = simulate(60, snr_db=6, **impairment)
+    assert errors(receiver(), bursts).sum() < 1.03 * errors(receiver("gmm"), bursts).sum()
+
+
+def test_after_30_bursts_of_compression_it_is_within_twice_its_final_rate(trained):
+    bursts = simulate(70, compression=1, seed=6)
+    assert errors(receiver(), bursts)[30:].sum() < 2 * errors(trained, bursts)[30:].sum()
 
 
 def _spoil(symbols, where, value):
@@ -173,7 +170,7 @@ def test_a_damaged_burst_is_counted_and_leaves_no_trace(damage, trained):
     assert report["damaged"]
     assert trained.damaged_bursts == 1
     np.testing.assert_array_equal(llr != 0, known)
-    assert np.sum((llr > 0)[known] != bad.xor_bits[known]) < 10
+    assert np.sum((llr > 0)[known] != bad.bits()[known]) < 10
     np.testing.assert_array_equal(trained.demap(good.symbols)[0], untouched.demap(good.symbols)[0])
 
 
@@ -207,6 +204,9 @@ def test_the_report_describes_the_channel():
         ((*PILOTS, 0), "at least 1"),
         ((*PILOTS, 10**12), "at most"),
         ((*PILOTS, 10, "svm"), ", ".join(METHODS)),
+        ((*PILOTS, 10, "em", None, 0, "8psk"), "bpsk, qpsk, 16qam"),
+        ((*PILOTS, 10, "em", None, 0, "qpsk", "best"), "xor, adaptive"),
+        ((*PILOTS, 70_000, "em", None, 0, "16qam"), "at most 65,536"),
     ],
 )
 def test_bad_settings_are_refused_with_the_reason(arguments, cause):

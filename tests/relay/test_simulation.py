@@ -11,7 +11,7 @@ from support.relay import simulate
 def test_a_burst_follows_the_model():
     burst = simulate(3, 50_000, snr_db=20, gain=0.5, drift=30)[2]
     assert burst.channel.gain_b == pytest.approx(0.5 * np.exp(1j * np.pi / 3))
-    point, payload = np.array(burst.channel.points)[burst.xor_bits], burst.symbols[32:]
+    point, payload = 1 + burst.channel.gain_b * (1 - 2.0 * burst.bits()), burst.symbols[32:]
     assert np.mean(np.minimum(abs(payload - point), abs(payload + point)) ** 2) == pytest.approx(
         0.01, rel=0.02
     )

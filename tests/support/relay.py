@@ -12,16 +12,29 @@ from relaychart.sim.impairments import Impairments
 PILOTS = make_pilots(32)
 
 
-def simulate(count, payload_len=2048, snr_db=8, gain=1, drift=4.5, seed=0, pilots=PILOTS, **impairments):
-    channel = RelayChannel(
-        *pilots, payload_len, Conditions(snr_db, gain, drift, Impairments(**impairments)), seed
-    )
+def simulate(
+    count,
+    payload_len=2048,
+    snr_db=8,
+    gain=1,
+    drift=4.5,
+    seed=0,
+    pilots=PILOTS,
+    modulation="bpsk",
+    cfo=(0, 0),
+    **impairments,
+):
+    conditions = Conditions(snr_db, gain, drift, Impairments(**impairments), *cfo)
+    channel = RelayChannel(*pilots, payload_len, conditions, seed, modulation)
     return [channel.burst() for _ in range(count)]
 
 
 def errors(receiver, bursts):
     """The number of errors in each burst."""
-    return np.array([np.sum((receiver.demap(b.symbols, b.channel)[0] > 0) != b.xor_bits) for b in bursts])
+    results = [(*receiver.demap(burst.symbols, burst.channel), burst) for burst in bursts]
+    return np.array(
+        [np.sum((llr > 0) != burst.bits(report["network_map"])) for llr, report, burst in results]
+    )
 
 
 def tag(offset, key="pilot_burst", value=True):

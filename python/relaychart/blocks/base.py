@@ -83,6 +83,10 @@ class Block(gr.basic_block):
         found = self.get_tags_in_range(0, first, first + self._chunk_size, pmt.intern(key))
         return sorted(((tag.offset - first, tag.value) for tag in found), key=lambda tag: tag[0])
 
+    def tag_keys(self) -> set[str]:
+        """Within `process`: the keys of all tags on the first input."""
+        return {str(tag.key) for tag in self.get_tags_in_window(0, 0, self._chunk_size)}
+
     def emit(self, *outputs: np.ndarray, tags: Iterable[tuple[int, str, Any]] = ()) -> None:
         """Queues one array for each output, without a copy.
 

@@ -2,6 +2,7 @@
 
 PILOT_BURST = "pilot_burst"  # on a burst's first pilot
 PAYLOAD = "payload"  # on a burst's first LLR; the value is the burst's number
+NETWORK_MAP = "network_map"  # there too, if the map is adaptive: "xor" or "rotated"
 # The simulated air numbers the last sample of each step, and waits until the tag comes back to its sink.
 AIR_STEP = "air_step"
 

@@ -11,29 +11,31 @@ from numpy.typing import ArrayLike
 
 from relaychart.blocks import keys
 from relaychart.blocks.base import Block
-from relaychart.blocks.framing import Frame, Framer
+from relaychart.blocks.burst_cutter import BurstCutter
+from relaychart.blocks.framing import Frame
 from relaychart.blocks.messages import BadMessage, Pmt, field, from_pdu, from_pmt
+from relaychart.blocks.tag_advice import TagAdvice
 from relaychart.blocks.timebase import Timebase
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
-from relaychart.relay.learner import Learner
-from relaychart.relay.methods import Learned
+from relaychart.relay.demappers import Demapper
+from relaychart.relay.demappers.schedule import PROCEDURES, Schedule
 from relaychart.relay.model import Channel
-from relaychart.relay.paper import PROCEDURES, Schedule
 from relaychart.relay.receiver import Receiver
 from relaychart.relay.regions import snapshot
 from relaychart.relay.saved_state import SavedState
 
 SAVE_SECONDS = 30.0
 VIEW_SECONDS = 0.1
+MAX_TAG_OFFSET = 2**22
 
 
 class relay_demapper(Block):
-    """Complex symbols in, one float LLR of the XOR bit a payload symbol out; positive means 1.
+    """Complex symbols in, a float LLR for each bit of each payload symbol's XOR out; positive means 1.
 
-    A `pilot_burst` tag marks a burst's first pilot, and `payload_len` symbols follow the last one. Every
-    burst gives `payload_len` LLRs, zero where nothing is known, and a `report` message. docs/blocks.md
-    lists the messages.
+    A burst's first pilot comes `tag_offset` symbols after a `tag_key` tag, and `payload_len` symbols follow
+    the last one. Every burst gives all its LLRs, zero where nothing is known, and a `report` message.
+    `method` is a name, a `Demapper`, or "module:Class". docs/blocks.md lists the messages.
     """
 
     def __init__(
@@ -41,7 +43,7 @@ class relay_demapper(Block):
         pilots_a: ArrayLike,
         pilots_b: ArrayLike,
         payload_len: int,
-        method: str = "ann",
+        method: str | Demapper = "ann",
         learning: bool = True,
         state_path: StrPath | None = None,
         existing: str = "refuse",
@@ -52,14 +54,24 @@ class relay_demapper(Block):
         short_rate: float = Schedule.short_rate,
         symbol_rate: float = 0.0,
         seed: int = 0,
+        modulation: str = "bpsk",
+        network_map: str = "xor",
+        tag_key: str = keys.PILOT_BURST,
+        tag_offset: int = 0,
     ) -> None:
         schedule = Schedule(period, long_epochs, short_epochs, long_rate, short_rate)
-        receiver = Receiver(pilots_a, pilots_b, payload_len, method, schedule, seed)
+        receiver = Receiver(pilots_a, pilots_b, payload_len, method, schedule, seed, modulation, network_map)
+        if not (abs(tag_offset) <= MAX_TAG_OFFSET and tag_offset == int(tag_offset)):
+            raise UserError(
+                f"tag_offset is a whole number of symbols within ±{MAX_TAG_OFFSET:,}, not {tag_offset}"
+            )
         super().__init__("relay_demapper", [np.complex64], [np.float32])
         self.receiver, self._symbol_rate = receiver, symbol_rate
+        self._tag_key, self._tag_offset = tag_key, int(tag_offset)
+        self._adaptive = network_map == "adaptive"
         self._lock = threading.RLock()  # callbacks come from other threads
         self.set_learning(learning)
-        self._state = SavedState(self._learner(), state_path, existing) if state_path else None
+        self._state = SavedState(receiver.runner, state_path, existing) if state_path else None
         if method in PROCEDURES:
             # Their training is slow, and a block can only be stopped between chunks.
             self.set_max_noutput_items(2048)
@@ -75,33 +87,38 @@ class relay_demapper(Block):
     def reset(self) -> None:
         """Forgets all that was learned."""
         with self._lock:
-            self.receiver.method.reset()
+            self.receiver.runner.reset()
 
     def save(self, path: StrPath) -> None:
         with self._lock:
             if self._state and self._state.is_at(path):
                 self._state.save()
             else:
-                self._learner().save(path)
+                self.receiver.runner.save(path)
 
     def load(self, path: StrPath) -> None:
         with self._lock:
-            self._learner().load(path)
+            self.receiver.runner.load(path)
 
     def on_start(self) -> None:
-        self.framer = Framer()
+        pilots, payload = self.receiver.pilot_len, self.receiver.payload_len
+        self.framer = BurstCutter(pilots + payload, pilots, self._tag_offset, self.receiver.pilot_share)
+        self._advice = TagAdvice(self.receiver, self._tag_key, self._tag_offset)
         self._timebase = Timebase(self._symbol_rate)
         self._saved_at, self._viewed_at = time.monotonic(), -np.inf
 
     def process(self, symbols: np.ndarray) -> None:
-        starts, times = dict(self.tags(keys.PILOT_BURST)), dict(self.tags(keys.RX_TIME))
+        if self._advice.wants_keys:
+            self._advice.saw_stream(len(symbols), self.tag_keys())
+        starts, times = dict(self.tags(self._tag_key)), dict(self.tags(keys.RX_TIME))
         rates = {} if self._symbol_rate else dict(self.tags(keys.RX_RATE))
         for first, last in pairwise(sorted({0, *starts, *times, *rates, len(symbols)})):
             if self._timebase.update(self.offset + first, times.get(first), rates.get(first)):
                 self._demap(self.framer.cut())
             if first in starts:
-                label = starts[first], self._timebase.seconds(self.offset + first)
-                self._demap(self.framer.begin(self.receiver.pilot_len + self.receiver.payload_len, label))
+                self.framer.mark(
+                    (starts[first], self._timebase.seconds(self.offset + first + self._tag_offset))
+                )
             self._demap(self.framer.push(symbols[first:last]))
         if time.monotonic() > self._saved_at + SAVE_SECONDS:
             self._save_progress()
@@ -114,28 +131,35 @@ class relay_demapper(Block):
         self._demap(self.framer.cut())
 
     def on_stop(self) -> None:
+        self._advice.stream_ended()
         self._save_progress()
 
     def _demap(self, frames: list[Frame]) -> None:
         for symbols, (tag, seconds) in frames:
             with self._lock:
                 llr, report = self.receiver.demap(symbols, self._true_channel(tag))
-                if (
-                    not report["damaged"]
-                    and self.subscribed("view")
-                    and time.monotonic() > self._viewed_at + VIEW_SECONDS
-                ):
-                    self.publish(
-                        "view", report | snapshot(self.receiver.method, symbols[self.receiver.pilot_len :])
-                    )
-                    self._viewed_at = time.monotonic()
-            self.emit(llr, tags=[(0, keys.PAYLOAD, report["burst"])])
+                if not report["damaged"]:
+                    self._show(report)
+            self._advice.saw_burst(symbols)
+            tags = [(0, keys.PAYLOAD, report["burst"])]
+            if self._adaptive:
+                tags.append((0, keys.NETWORK_MAP, report["network_map"]))
+            self.emit(llr, tags=tags)
             self.publish("report", report if seconds is None else report | {"time": seconds})
 
+    def _show(self, report: dict[str, Any]) -> None:
+        if self.subscribed("view") and time.monotonic() > self._viewed_at + VIEW_SECONDS:
+            assert self.receiver.last_burst
+            self.publish("view", report | snapshot(self.receiver.rule, self.receiver.last_burst))
+            self._viewed_at = time.monotonic()
+
     def _true_channel(self, tag: Pmt) -> Channel | None:
-        if not self.receiver.method.needs_true_channel or field(tag, "noise") is None:
+        if self.receiver.runner.demapper.gains not in ("true", "best") or field(tag, "noise") is None:
             return None
-        return Channel(**from_pmt(tag))
+        told = from_pmt(tag)
+        channel = Channel(told["gain_a"], told["gain_b"], told["noise"])
+        length = self.receiver.pilot_len + self.receiver.payload_len
+        return channel.turning(told.get("cfo_a", 0), told.get("cfo_b", 0), length)
 
     def _confirm(self, message: Pmt) -> None:
         meta, bits = from_pdu(message)
@@ -156,11 +180,6 @@ class relay_demapper(Block):
                 self.reset()
             case _:
                 raise BadMessage("the commands are freeze, learn and reset")
-
-    def _learner(self) -> Learner:
-        if not isinstance(self.receiver.method, Learned):
-            raise UserError('only method="ann" has a learned state to save or load')
-        return self.receiver.method.learner
 
     def _save_progress(self) -> None:
         if self._state:

@@ -4,38 +4,35 @@ import numpy as np
 
 from relaychart.blocks.messages import to_pdu
 from relaychart.blocks.station import StationBlock
-from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 from relaychart.link.profile import ProfileLike, load_profile
 from relaychart.link.relay_station import RelayStation
 from relaychart.link.station import Report
+from relaychart.relay.demappers import Demapper
 from relaychart.relay.saved_state import SavedState
 
 
 class relay_node(StationBlock):
     """Hears both end nodes at once, steers them, and broadcasts the XOR of their frames.
 
-    `demapper` is "ann", "map" or "distance". What "ann" learns is saved at `model_path` when the flowgraph
-    stops, if it has learned anything; a file that is already there needs `existing="resume"` or
-    `"overwrite"`. With the end nodes' `test_seed`, `status` also counts uncoded errors. `seed` makes a
-    simulation repeatable.
+    `demapper` is what `relay_demapper` takes as its `method`. What it learns is saved at `model_path` when
+    the flowgraph stops; a file that is already there needs `existing="resume"` or `"overwrite"`. With the
+    end nodes' `test_seed`, `status` also counts uncoded errors. `seed` makes a simulation repeatable.
     """
 
     def __init__(
         self,
         profile: ProfileLike = "",
-        demapper: str = "ann",
+        demapper: str | Demapper = "ann",
         model_path: StrPath = "",
         existing: str = "refuse",
         test_seed: int | None = None,
         seed: int | None = None,
     ) -> None:
-        if model_path and demapper != "ann":
-            raise UserError(f"only the ann demapper has a model to keep, not {demapper!r}")
         relay = RelayStation(load_profile(profile), np.random.default_rng(seed), demapper, test_seed)
         super().__init__("relay_node", relay)
-        self._relay, learner = relay, relay.receiver.learner
-        self._model = SavedState(learner, model_path, existing) if learner and model_path else None
+        self._relay = relay
+        self._model = SavedState(relay.receiver.runner, model_path, existing) if model_path else None
         relay.listeners.append(self._publish_symbols)
         self.offer("symbols")
 

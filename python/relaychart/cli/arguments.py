@@ -4,6 +4,10 @@ import argparse
 import math
 import re
 
+from relaychart.relay import METHODS
+
+DEMAPPERS = ", ".join(METHODS) + ", or your own as module:Class"
+
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
@@ -22,6 +26,12 @@ def natural(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"must be a whole number, not {text!r}")
     return int(text)
+
+
+def demapper(text: str) -> str:
+    if text not in METHODS and ":" not in text:
+        raise argparse.ArgumentTypeError(f"invalid choice: {text!r} (choose from {DEMAPPERS})")
+    return text
 
 
 def count(text: str) -> int:

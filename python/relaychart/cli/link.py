@@ -2,7 +2,7 @@
 
 import argparse
 
-from relaychart.cli.arguments import flag, positive
+from relaychart.cli.arguments import DEMAPPERS, demapper, flag, positive
 from relaychart.errors import UserError
 
 # Option, field of `sim.air.Conditions`, help.
@@ -60,9 +60,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     relay.add_argument(
         "--demapper",
         nargs="+",
-        choices=["ann", "map", "distance"],
+        type=demapper,
+        metavar="NAME",
         default=["ann"],
-        help="--replay takes several",
+        help=f"{DEMAPPERS}; --replay takes several (default: ann)",
     )
     relay.add_argument("--model", metavar="FILE", help="save what the demapper learns")
     relay.add_argument("--resume", action="store_true", help="start from --model if it exists")

@@ -8,9 +8,9 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from relaychart.cli.arguments import count, flag
+from relaychart.cli.arguments import DEMAPPERS, count, demapper, flag
 from relaychart.files.outputs import atomic_write, claim
-from relaychart.relay import METHODS
+from relaychart.relay import MODULATIONS, NETWORK_MAPS
 from relaychart.sim.impairments import Impairments
 
 # Options that say where and how to run, and have no bearing on the results.
@@ -24,9 +24,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(name, type=kind, default=default, help=f"{meaning} (default: {shown})", **more)
 
     option(parser, "--snr", [0.0, 2.0, 4.0, 6.0, 8.0], "of source A, in dB", nargs="+", metavar="DB")
-    option(parser, "--demapper", ["ann", "em", "ls"], "methods to compare", nargs="+", choices=METHODS)
     parser.add_argument(
-        "--pilots", type=int, help="a burst (default: 32, or the paper's 2000 for p1, p2 and p3)"
+        "--demapper",
+        nargs="+",
+        type=demapper,
+        default=["ann", "em", "ls"],
+        metavar="NAME",
+        help=f"to compare: {DEMAPPERS} (default: ann em ls)",
+    )
+    option(parser, "--modulation", "bpsk", "of both sources", choices=MODULATIONS)
+    option(parser, "--network-map", "xor", "adaptive picks XOR or its rotated form", choices=NETWORK_MAPS)
+    parser.add_argument(
+        "--pilots",
+        type=int,
+        help="a burst (default: 32 for each bit of a symbol, or the paper's 2000 for p1 to p3)",
     )
     option(parser, "--payload", 2048, "symbols a burst")
     option(parser, "--bursts", 500, "a point, at most")
@@ -38,6 +49,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     channel = parser.add_argument_group("channel (each impairment is off at 0)")
     option(channel, "--gain", 1.0, "|h|, source B's amplitude over A's")
     option(channel, "--drift", 4.5, "of the phase of h, in degrees a burst")
+    for source in "ab":
+        option(
+            channel,
+            f"--cfo-{source}",
+            0.0,
+            f"carrier offset of {source.upper()}, in cycles a symbol",
+            metavar="F",
+        )
     for item in fields(Impairments):
         channel.add_argument(
             flag(item.name), type=item.type, default=0.0, metavar="X", help=item.metadata["help"]
@@ -53,7 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from relaychart.flowgraphs.relay import Point
     from relaychart.flowgraphs.relay_sweep import sweep
-    from relaychart.relay.paper import Schedule
+    from relaychart.relay.demappers.schedule import Schedule
     from relaychart.relay.simulation import Conditions
 
     impairments = Impairments(**{item.name: getattr(args, item.name) for item in fields(Impairments)})
@@ -65,9 +84,11 @@ def run(args: argparse.Namespace) -> int:
         args.max_errors,
         Schedule(args.period),
         args.seed,
+        args.modulation,
+        args.network_map,
     )
     points = [
-        Point(method, Conditions(snr, args.gain, args.drift, impairments), *shared)
+        Point(method, Conditions(snr, args.gain, args.drift, impairments, args.cfo_a, args.cfo_b), *shared)
         for snr in dict.fromkeys(args.snr)
         for method in dict.fromkeys(args.demapper)
     ]
@@ -88,16 +109,19 @@ def run(args: argparse.Namespace) -> int:
 
 
 def table(results: Sequence[dict[str, Any]]) -> str:
+    width = max(len("demapper"), *(len(r["demapper"]) for r in results))
     lines = [
-        "SNR dB  demapper  pilots     errors         bits  error rate  95 % interval        gap dB  MI bit"
+        f"SNR dB  {'demapper':{width}}  pilots     errors         bits  error rate"
+        "  95 % interval        gap dB  MI bit"
     ]
     for r in results:
         low, high = r["ber_interval"]
         gap = "-" if r["gap_db"] is None else f"{r['gap_db']:.2f}"
         lines.append(
-            f"{r['snr_db']:6g}  {r['demapper']:8}  {r['pilots']:6}  {r['errors']:9,}"
+            f"{r['snr_db']:6g}  {r['demapper']:{width}}  {r['pilots']:6}  {r['errors']:9,}"
             f"  {r['bits']:11,}  {r['ber']:10.2e}"
             f"  {low:.2e} - {high:.2e}  {gap:>6}  {r['mutual_information']:6.3f}"
+            + (f"  ({r['damaged']:,} damaged bursts)" if r["damaged"] else "")
         )
     return "\n".join(lines)
 
@@ -113,9 +137,13 @@ def _present(results: list[dict[str, Any]], complete: bool, args: argparse.Names
             file.write(document.encode())
         from relaychart.displays.relay_plots import error_rate_figure
 
-        active = [
-            f"{item.name} {settings[item.name]:g}" for item in fields(Impairments) if settings[item.name]
-        ]
-        title = ", ".join([f"|h| = {args.gain:g}", *active])
+        names = [*(item.name for item in fields(Impairments)), "cfo_a", "cfo_b"]
+        active = [f"{name} {settings[name]:g}" for name in names if settings[name]]
+        title = ", ".join(
+            [f"{args.modulation.upper()}, {args.network_map} map, |h| = {args.gain:g}", *active]
+        )
+        genie = {"gain": args.gain, "modulation": args.modulation, "network_map": args.network_map}
+        if args.cfo_a != args.cfo_b:
+            genie["network_map"] = "xor"  # Over all phases, neither map is better.
         with atomic_write(args.out / "relay.png") as file:
-            error_rate_figure({title: results}, args.gain).savefig(file, dpi=120)
+            error_rate_figure({title: results}, **genie).savefig(file, dpi=120)

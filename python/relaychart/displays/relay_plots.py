@@ -10,11 +10,16 @@ from matplotlib.figure import Figure
 from relaychart.relay.regions import genie_error_rate
 
 
-def draw_error_rates(axes: Axes, results: Sequence[dict[str, Any]], gain: float = 1.0) -> None:
-    """One curve a demapper, with 95 % intervals. A point with no error shows only its upper limit."""
+def draw_error_rates(axes: Axes, results: Sequence[dict[str, Any]], **genie: Any) -> None:
+    """One curve a demapper, with 95 % intervals. A point with no error shows only its upper limit.
+
+    `genie` are the options of `genie_error_rate`.
+    """
     snrs = [result["snr_db"] for result in results]
     span = np.linspace(min(snrs) - 0.5, max(snrs) + 0.5, 12)
-    axes.semilogy(span, [genie_error_rate(snr, gain) for snr in span], "k--", lw=1, label="genie, calculated")
+    axes.semilogy(
+        span, [genie_error_rate(snr, **genie) for snr in span], "k--", lw=1, label="genie, calculated"
+    )
     for number, name in enumerate(dict.fromkeys(result["demapper"] for result in results)):
         own = sorted((r for r in results if r["demapper"] == name), key=lambda r: r["snr_db"])
         snr, rate, low, high = np.array([(r["snr_db"], r["ber"], *r["ber_interval"]) for r in own]).T
@@ -36,11 +41,11 @@ def draw_error_rates(axes: Axes, results: Sequence[dict[str, Any]], gain: float 
     axes.legend(fontsize="small")
 
 
-def error_rate_figure(panels: Mapping[str, Sequence[dict[str, Any]]], gain: float = 1.0) -> Figure:
+def error_rate_figure(panels: Mapping[str, Sequence[dict[str, Any]]], **genie: Any) -> Figure:
     """Results side by side, under their titles."""
     figure = Figure(figsize=(1 + 5 * len(panels), 4.4), layout="constrained")
     grid = figure.subplots(1, len(panels), squeeze=False, sharey=True)
     for axes, (title, results) in zip(grid[0], panels.items(), strict=True):
-        draw_error_rates(axes, results, gain)
+        draw_error_rates(axes, results, **genie)
         axes.set_title(title, wrap=True)
     return figure

@@ -13,7 +13,8 @@ from tqdm import tqdm
 from relaychart.errors import UserError
 from relaychart.flowgraphs.relay import Point, RelayGraph, measure
 from relaychart.flowgraphs.running import TICK_SECONDS
-from relaychart.relay.paper import PROCEDURES
+from relaychart.relay.constellation import Constellation
+from relaychart.relay.demappers.schedule import PROCEDURES
 
 Finished = Generator[tuple[int, dict[str, Any]], None, None]
 Progress = Callable[[int, int], None]  # a point's place in the list, and its bursts so far
@@ -45,7 +46,8 @@ def sweep(points: Sequence[Point], jobs: int | None = None, cluster: str | None 
 
 def _cost(point: Point) -> int:
     a_pilot = SYMBOLS_A_PAPER_PILOT if point.method in PROCEDURES else 1
-    return (point.warm_up + point.bursts) * (point.payload_len + a_pilot * point.pilot_count)
+    a_symbol = Constellation.named(point.modulation).bits ** 2
+    return (point.warm_up + point.bursts) * (a_symbol * point.payload_len + a_pilot * point.pilot_count)
 
 
 def _default_jobs(points: Sequence[Point]) -> int:

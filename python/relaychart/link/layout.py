@@ -12,7 +12,7 @@ import numpy as np
 
 from relaychart.link.coding import coded_bits
 from relaychart.link.frames import BEACON_BYTES, FRAME_BYTES
-from relaychart.relay.model import bpsk
+from relaychart.relay.constellation import bpsk
 
 SOURCES = ("a", "b")
 NODES = (*SOURCES, "relay")

@@ -14,6 +14,7 @@ from relaychart.link.profile import Profile
 from relaychart.link.station import CYCLE_SAMPLES, Report, Station
 from relaychart.link.steering import Balance
 from relaychart.link.waveform import SPS, TAIL
+from relaychart.relay.demappers import Demapper
 
 PATIENCE = 8  # slots for which a source may be missing before both are sent back to ranging
 
@@ -25,7 +26,11 @@ class RelayStation(Station):
     """
 
     def __init__(
-        self, profile: Profile, rng: np.random.Generator, demapper: str = "ann", test_seed: int | None = None
+        self,
+        profile: Profile,
+        rng: np.random.Generator,
+        demapper: str | Demapper = "ann",
+        test_seed: int | None = None,
     ) -> None:
         super().__init__(profile)
         self.receiver = uplink.UplinkReceiver(demapper, np.random.default_rng(rng.integers(2**63)))

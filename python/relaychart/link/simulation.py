@@ -10,6 +10,7 @@ from relaychart.link.profile import Profile, ProfileLike, load_profile
 from relaychart.link.relay_station import RelayStation
 from relaychart.link.station import Station
 from relaychart.link.waveform import SPS
+from relaychart.relay.demappers import Demapper
 from relaychart.sim.air import Air, Conditions
 from relaychart.sim.air_radio import DeviceTime
 
@@ -37,7 +38,7 @@ class Simulation:
         self,
         conditions: Conditions,
         seed: int = 1,
-        demapper: str = "ann",
+        demapper: str | Demapper = "ann",
         profile: ProfileLike = "",
         traffic: Mapping[str, Traffic] | None = None,
     ) -> None:

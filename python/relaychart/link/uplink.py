@@ -1,7 +1,6 @@
 """The relay's receiver: one uplink slot in, the XOR of the two frames out."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,23 +9,23 @@ from relaychart.link import frames, layout
 from relaychart.link.acquisition import MARGIN, Arrival, find
 from relaychart.link.coding import Code
 from relaychart.link.frames import FRAME_BYTES
-from relaychart.link.layout import SOURCES, data_of, pilots_of
+from relaychart.link.layout import data_of
 from relaychart.link.station import Window
 from relaychart.link.tracking import bpsk_llr, track
 from relaychart.link.waveform import SPS, matched_filter
-from relaychart.relay.detectors import distance_metric, true_metric
+from relaychart.relay.constellation import BPSK
+from relaychart.relay.demappers import Burst, Demapper, Labels
+from relaychart.relay.demappers.names import make_demapper
 from relaychart.relay.model import Channel
+from relaychart.relay.runner import Runner
 
-if TYPE_CHECKING:
-    from relaychart.relay.learner import Learner
-
-DEMAPPERS = ("ann", "map", "distance")
 _REACH = 4 * SPS  # samples within which a steered source is looked for
 LEAD_IN = MARGIN + _REACH  # samples that a window holds before the slot, and after it
 WINDOW = layout.UPLINK * SPS + 2 * LEAD_IN
 # A preamble's delay is noisier than a steered source, so small delays are taken to be zero.
 _TRUSTED_DELAY = 0.1 * SPS
 _SHOWN = 1024
+_DATA = data_of(np.arange(layout.FRAME), FRAME_BYTES)  # where the coded bits are
 
 
 @dataclass
@@ -38,25 +37,18 @@ class Slot:
     ranging: bool = False
     constellation: np.ndarray | None = None  # some symbols, over the first source's gain
     llr: np.ndarray | None = None  # one a coded bit
-    used_network: bool = False  # else the learner found the plain model as good
+    used_network: bool = False  # else a classical model was as good
     frame: bytes | None = None  # the XOR of the frames heard, if it passed its check
     codeword: np.ndarray | None = None  # that frame, encoded again
 
 
 class UplinkReceiver:
-    """`demapper` is "ann" (learned), or "map" or "distance" on the tracked gains."""
+    """`demapper` is what `relay_demapper` takes as its `method`."""
 
-    def __init__(self, demapper: str, rng: np.random.Generator) -> None:
-        if demapper not in DEMAPPERS:
-            raise UserError(f"demapper must be one of {', '.join(DEMAPPERS)}, not {demapper!r}")
-        self.code = Code(FRAME_BYTES)
-        self.learner: Learner | None = None
-        self._demap = distance_metric if demapper == "distance" else true_metric
-        if demapper == "ann":
-            from relaychart.relay import learner  # only this choice needs torch
-
-            self.learner = learner.Learner(rng)
-            self._demap = self.learner.llr
+    def __init__(self, demapper: str | Demapper, rng: np.random.Generator) -> None:
+        self.code, self.runner = Code(FRAME_BYTES), Runner(make_demapper(demapper, BPSK, rng))
+        if self.runner.demapper.gains == "true":
+            raise UserError("the genie needs the true channel, which the link doesn't know: use map")
 
     def receive(self, window: Window, cycle: int) -> Slot:
         """`window` is WINDOW samples that begin LEAD_IN before the uplink slot of `cycle`."""
@@ -67,26 +59,20 @@ class UplinkReceiver:
         first = LEAD_IN + 2 * layout.PREAMBLE * SPS - window.fraction
         first += float(np.clip(delay, -_REACH, _REACH)) if abs(delay) > _TRUSTED_DELAY else 0
         x = matched_filter(window.samples, first, layout.FRAME)
-        found = track(x, {source: arrival.offset for source, arrival in arrivals.items()})
+        offsets = {source: arrival.offset for source, arrival in arrivals.items()}
+        found = track(x, offsets, pilots_only=self.runner.demapper.gains == "pilots")
         for source, offset, power in zip(arrivals, found.offsets, found.powers, strict=True):
             arrivals[source] = replace(arrivals[source], offset=offset, power=power, noise=found.noise)
 
-        data, gains = data_of(x, FRAME_BYTES), [data_of(gain, FRAME_BYTES) for gain in found.gains]
-        slot = Slot(arrivals, constellation=data[:_SHOWN] / (gains[0][:_SHOWN] + 1e-20))
+        shown = _DATA[:_SHOWN]
+        slot = Slot(arrivals, constellation=x[shown] / (found.gains[0, shown] + 1e-20))
         if len(arrivals) == 1:
-            return self._decode(slot, bpsk_llr(data, gains[0], found.noise), cycle)
-        channel = Channel(gains[0], gains[1], found.noise)
-        self._decode(slot, self._demap(data, channel), cycle)
-        if self.learner:
-            slot.used_network = self.learner.used_network
-            gain_a, gain_b = pilots_of(found.gains).reshape(2, -1)
-            bits = [(layout.PILOTS[source].ravel() < 0).astype(np.uint8) for source in SOURCES]
-            self.learner.remember(pilots_of(x).ravel(), Channel(gain_a, gain_b, found.noise), *bits)
-            if slot.codeword is not None:
-                self.learner.remember_xor(data, channel, slot.codeword)
-            else:
-                self.learner.remember_unlabelled(data, channel)
-            self.learner.train()
+            return self._decode(slot, bpsk_llr(x, found.gains[0], found.noise), cycle)
+        burst = Burst(x, BPSK, Channel.of(found.gains, found.noise), Labels.of_pilots(found.pilots, BPSK))
+        slot.used_network = bool(self.runner.adapt(burst, learn=True).get("network"))
+        self._decode(slot, self.runner.llrs(burst)["xor"], cycle)
+        if slot.codeword is not None:
+            self.runner.confirm(replace(burst, labels=Labels.of_map(_DATA, slot.codeword, BPSK, "xor")))
         return slot
 
     def uncoded_errors(self, slot: Slot, cycle: int, seed: int) -> int:
@@ -102,8 +88,8 @@ class UplinkReceiver:
         return int(np.count_nonzero((slot.llr > 0) != self.code.encode(sent)))
 
     def _decode(self, slot: Slot, llr: np.ndarray, cycle: int) -> Slot:
-        slot.llr = llr
-        frame = self.code.decode(llr)
+        slot.llr = llr[_DATA]
+        frame = self.code.decode(slot.llr)
         if frames.is_sum_of(list(slot.arrivals), cycle, frame):
             slot.frame, slot.codeword = frame, self.code.encode(frame)
         return slot

@@ -1,31 +1,29 @@
 """The file in which a block keeps what its demapper has learned."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from relaychart.files.outputs import Output, StrPath
-
-if TYPE_CHECKING:
-    from relaychart.relay.learner import Learner
+from relaychart.relay.runner import Runner
 
 
 class SavedState:
-    """Claims `path` for `learner`, which starts from it if `existing` is "resume"."""
+    """Claims `path` for the demapper of `runner`, which starts from it if `existing` is "resume"."""
 
-    def __init__(self, learner: "Learner", path: StrPath, existing: str) -> None:
-        self._learner, self._output = learner, Output(path, existing)
+    def __init__(self, runner: Runner, path: StrPath, existing: str) -> None:
+        runner.state()  # One that has none is refused now, and not when its work is done.
+        self._runner, self._output = runner, Output(path, existing)
         if self._output.resumes:
-            learner.load(path)
-        self._saved_steps = learner.steps
+            runner.load(path)
+        self._saved_trainings = runner.trainings
 
     def update(self) -> None:
         """Saves if there is progress, so an untrained network never replaces a trained one."""
-        if self._learner.steps not in (0, self._saved_steps):
+        if self._runner.trainings not in (0, self._saved_trainings):
             self.save()
 
     def save(self) -> None:
-        self._saved_steps = self._learner.steps
-        self._learner.save(self._output)
+        self._saved_trainings = self._runner.trainings
+        self._runner.save(self._output)
 
     def is_at(self, path: StrPath) -> bool:
         return Path(path).resolve() == Path(self._output).resolve()

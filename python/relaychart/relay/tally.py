@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
-from relaychart.relay.detectors import softplus
-from relaychart.relay.model import bpsk
+from relaychart.relay.constellation import bpsk
+from relaychart.relay.probability import softplus
 
 
 @dataclass

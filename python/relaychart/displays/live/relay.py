@@ -2,95 +2,106 @@
 
 import math
 import time
-from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
 from relaychart.blocks.base import Block
 from relaychart.blocks.messages import BadMessage, Pmt, field, from_pmt
-from relaychart.displays.live.canvas import Canvas, pg, set_title
+from relaychart.displays.live.canvas import Canvas, legend, pg, set_title
+from relaychart.displays.live.curves import Curve, ErrorRate
 from relaychart.errors import UserError
 
-REGION_COLOURS = [(120, 170, 225), (255, 255, 255), (245, 165, 100)]  # XOR 0, unsure, XOR 1
+# For each XOR of two symbols. BPSK has the first two, and 16-QAM all of them in four shades.
+HUES = np.array([(120, 170, 225), (245, 165, 100), (130, 200, 140), (200, 150, 215)])
+CURVE_COLOURS = (30, 90, 170), (190, 60, 40)
 SURE_LLR = 4.0
-# Each point of the error rate covers a second, or less where that holds enough errors.
-RATE_SECONDS, RATE_ERRORS = 1.0, 200
 
 
 class relay_display(Block):
-    """Takes the demapper's `view` messages and the error counter's `errors`. Dock `widget` in a window."""
+    """Takes the demapper's `view` messages and an error counter's `errors`. Dock `widget` in a window.
 
-    def __init__(self, title: str = "Decision regions", history: float = 30.0) -> None:
+    A second counter's messages on `rival` are drawn beside the first's. The legend calls them `names`.
+    """
+
+    def __init__(
+        self,
+        title: str = "Decision regions",
+        history: float = 30.0,
+        names: Sequence[str] = ("demapper", "rival"),
+    ) -> None:
         if not 0 < history <= 3600:
             raise UserError(f"the history must be above 0 and at most 3600 s, not {history}")
+        if isinstance(names, str) or len(names) != 2:
+            raise UserError(f"the names are two, one for each error counter, not {names!r}")
         super().__init__("relay_display")
-        self._title = title
+        self._title, self._began = title, time.monotonic()
         self._view: Pmt | None = None
-        self._counts = self._drawn_counts = (0, 0)  # errors and bits so far
-        self._began = self._rate_at = time.monotonic()
-        self.listen("view", self._take_view)
-        self.listen("errors", self._take_errors)
+        self._named: tuple[int, str] | None = None  # what the legend shows
 
         self.widget = Canvas(self.draw)
         self.plane = self.widget.panel(title, "In phase", "Quadrature", row=0, col=0, rowspan=2)
         self.plane.setAspectLocked()
         self.regions = pg.ImageItem(axisOrder="row-major")
-        self.regions.setLookupTable(pg.ColorMap([0, 0.5, 1], REGION_COLOURS).getLookupTable())
         self.symbols = pg.ScatterPlotItem(size=3, pen=None, brush=(0, 0, 0, 170))
         self.plane.addItem(self.regions)
         self.plane.addItem(self.symbols)
-        self.error_rate = _Curve(
-            self.widget.panel("XOR bit error rate", "Time (s)", "", row=0, col=1), history
+        self.legend = legend(self.plane)
+        rates = self.widget.panel("XOR bit error rate", "Time (s)", "", row=0, col=1)
+        legend(rates, columns=2)
+        self.error_rate, self.rival_rate = (
+            ErrorRate(rates, history, colour, str(name))
+            for colour, name in zip(CURVE_COLOURS, names, strict=True)
         )
-        self.loss = _Curve(self.widget.panel("Training loss (nats)", "Time (s)", "", row=1, col=1), history)
+        losses = self.widget.panel("Training loss (nats)", "Time (s)", "", row=1, col=1)
+        self.loss = Curve(losses, history, CURVE_COLOURS[0])
+        self.listen("view", self._take_view)
+        self.listen("errors", self.error_rate.count)
+        self.listen("rival", self.rival_rate.count)
 
     def _take_view(self, message: Pmt) -> None:
         if any(field(message, key) is None for key in ("regions", "extent", "symbols", "snr_db")):
             raise BadMessage("not a view from relay_demapper")
         self._view = message
 
-    def _take_errors(self, message: Pmt) -> None:
-        match from_pmt(message):
-            case {"errors": int(errors), "bits": int(bits)}:
-                self._counts = self._counts[0] + errors, self._counts[1] + bits
-            case _:
-                raise BadMessage("not a count from error_counter")
-
     def draw(self) -> None:
-        now, counts = time.monotonic(), self._counts
-        errors, bits = np.subtract(counts, self._drawn_counts)
-        if bits and (errors >= RATE_ERRORS or now > self._rate_at + RATE_SECONDS):
-            self.error_rate.add(now - self._began, errors / bits)
-            self._drawn_counts, self._rate_at = counts, now
+        seconds = time.monotonic() - self._began
+        self.error_rate.draw(seconds)
+        self.rival_rate.draw(seconds)
         message, self._view = self._view, None
         if message is None:
             return
         view = from_pmt(message)
-        side, extent = math.isqrt(len(view["regions"])), view["extent"]
-        self.regions.setImage(view["regions"].reshape(side, side), levels=(-SURE_LLR, SURE_LLR))
+        bits, extent = view.get("bits", 1), view["extent"]
+        side = math.isqrt(len(view["regions"]) // bits)
+        self._draw_regions(view["regions"].reshape(bits, side, side))
         self.regions.setRect(pg.QtCore.QRectF(-extent, -extent, 2 * extent, 2 * extent))
         self.symbols.setData(view["symbols"].real, view["symbols"].imag)
         self.plane.setRange(xRange=(-extent, extent), yRange=(-extent, extent), padding=0)
-        rule = {True: ", network", False: ", Gaussian rule", None: ""}[view.get("network")]
+        rule = f", {view['network_weight']:.0%} network" if "network_weight" in view else ""
         set_title(self.plane, f"{self._title}: {view['snr_db']:.1f} dB{rule}")
         if "loss" in view:
-            self.loss.add(now - self._began, view["loss"])
+            self.loss.add(seconds, view["loss"])
+        if self._named != (shown := (bits, view.get("network_map", "xor"))):
+            self._name_regions(*shown)
+
+    def _draw_regions(self, llr: np.ndarray) -> None:
+        """Each cell of `llr` [bits, side, side] has its decision's colour, faded where a bit is unsure."""
+        decided = np.tensordot(1 << np.arange(len(llr))[::-1], llr > 0, 1)
+        sure = np.minimum(np.abs(llr).min(axis=0) / SURE_LLR, 1)[..., None]
+        self.regions.setImage(255 + sure * (_colours(len(llr))[decided] - 255), levels=(0, 255))
+
+    def _name_regions(self, bits: int, network_map: str) -> None:
+        self._named = bits, network_map
+        self.legend.clear()
+        self.legend.setColumnCount(max(1, bits))
+        prefix = "" if bits > 2 else "XOR " if network_map == "xor" else "Rotated XOR "
+        for number, colour in enumerate(_colours(bits)):
+            swatch = pg.ScatterPlotItem(symbol="s", size=12, pen=None, brush=tuple(colour))
+            self.legend.addItem(swatch, f"{prefix}{number:0{bits}b}")
 
 
-class _Curve:
-    """The latest values over time, on a log axis. A zero leaves a gap."""
-
-    def __init__(self, plot: pg.PlotItem, history: float) -> None:
-        plot.setLogMode(y=True)
-        plot.showGrid(y=True, alpha=0.2)
-        self._line = plot.plot(pen=(30, 90, 170), symbol="o", symbolSize=3, symbolPen=None, connect="finite")
-        self._history = history
-        self.points: deque[tuple[float, float]] = deque()
-
-    def add(self, seconds: float, value: float) -> None:
-        self.points.append((seconds, value if value > 0 else np.nan))
-        while self.points[0][0] < seconds - self._history:
-            self.points.popleft()
-        times, values = np.array(self.points).T
-        if np.isfinite(values).any():
-            self._line.setData(times, values)
+def _colours(bits: int) -> np.ndarray:
+    """[2 ** bits, 3]. The signs of I and Q give the hue, and 16-QAM's other bits the shade."""
+    shades = max(1, 2**bits // len(HUES))
+    return (HUES[:, None] * np.linspace(1, 0.55, shades)[:, None]).reshape(-1, 3)[: 2**bits].astype(int)
