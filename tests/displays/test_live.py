@@ -59,7 +59,7 @@ def test_the_relay_display_names_every_region_and_draws_a_rival_over_whole_decad
     assert 20 < len(display.symbols.data) < 200  # those for which B lay as it did at the start
     assert display.rival_rate.points[0][1] == rival.counter.tally.error_rate
     (ticks,) = display.widget.getItem(0, 1).getAxis("left")._tickLevels
-    assert [text for _, text in ticks] == ["1e-2", "1e-1"]
+    assert [text for _, text in ticks] == ["1e-1", "1e-2"]
 
 
 def test_the_chart_display_thins_out_evenly_and_skips_nan():

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from relaychart.errors import UserError
 from relaychart.files.archive import save_archive
 from relaychart.relay import METHODS
+from relaychart.relay.demappers.mixture import PooledMixture
 from relaychart.relay.model import Channel
 from relaychart.relay.receiver import Receiver
 from relaychart.relay.regions import error_probability, gap_db
@@ -87,7 +88,7 @@ def test_a_frozen_network_keeps_its_skill_and_reset_forgets_it(trained):
     assert trained.demap(bursts[0].symbols)[1]["network_weight"] > 0.5
     np.testing.assert_array_equal(first, errors(trained, bursts))
     trained.runner.reset()
-    assert errors(trained, bursts).sum() == errors(receiver("gmm"), bursts).sum()
+    np.testing.assert_array_equal(errors(trained, bursts), errors(receiver(PooledMixture()), bursts))
     assert 10 * first.sum() < errors(receiver("em"), bursts).sum()
 
 
@@ -133,6 +134,12 @@ def test_gains_that_turn_within_a_burst_are_learned_too():
 def test_a_new_network_costs_nothing_where_the_mixture_is_right(impairment):
     bursts = simulate(60, snr_db=6, **impairment)
     assert errors(receiver(), bursts).sum() < 1.03 * errors(receiver("gmm"), bursts).sum()
+
+
+def test_a_distortion_that_starts_late_is_learned_as_fast():
+    ann, bursts = receiver(), simulate(90, compression=1, seed=7)
+    errors(ann, simulate(60))
+    assert errors(ann, bursts)[45:].sum() < errors(receiver("gmm"), bursts[45:]).sum()
 
 
 def test_after_30_bursts_of_compression_it_is_within_twice_its_final_rate(trained):

@@ -39,7 +39,3 @@ class Canvas(pg.GraphicsLayoutWidget):
 
 def set_title(plot: pg.PlotItem, text: str) -> None:
     plot.setTitle(html.escape(text), color="k")  # pyqtgraph reads titles as HTML
-
-
-def legend(plot: pg.PlotItem, columns: int = 1) -> pg.LegendItem:
-    return plot.addLegend(offset=(4, 4), labelTextColor="k", brush=(255, 255, 255, 210), colCount=columns)

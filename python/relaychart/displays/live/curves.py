@@ -11,6 +11,7 @@ from relaychart.displays.live.canvas import pg
 
 # Each point of the error rate covers a second, or less where that holds enough errors.
 RATE_SECONDS, RATE_ERRORS = 1.0, 200
+AXIS_WIDTH = 52  # Pixels. Left to itself, the axis drops the labels that it has no room for yet.
 
 
 class Curve:
@@ -18,6 +19,7 @@ class Curve:
 
     def __init__(self, plot: pg.PlotItem, history: float, colour: tuple[int, int, int]) -> None:
         plot.setLogMode(y=True)
+        plot.getAxis("left").setWidth(AXIS_WIDTH)
         plot.showGrid(y=True, alpha=0.2)
         self._plot, self._history = plot, history
         self._line = plot.plot(
@@ -37,7 +39,9 @@ class Curve:
             )
             low, high = math.floor(math.log10(np.nanmin(drawn))), math.floor(math.log10(np.nanmax(drawn))) + 1
             self._plot.setYRange(low, high, padding=0.15)
-            self._plot.getAxis("left").setTicks([[(power, f"1e{power}") for power in range(low, high + 1)]])
+            self._plot.getAxis("left").setTicks(
+                [[(power, f"1e{power}") for power in range(high, low - 1, -1 - (high - low) // 4)]]
+            )
 
 
 class ErrorRate(Curve):

@@ -8,13 +8,14 @@ import numpy as np
 
 from relaychart.blocks.base import Block
 from relaychart.blocks.messages import BadMessage, Pmt, field, from_pmt
-from relaychart.displays.live.canvas import Canvas, legend, pg, set_title
+from relaychart.displays.live.canvas import Canvas, pg, set_title
 from relaychart.displays.live.curves import Curve, ErrorRate
 from relaychart.errors import UserError
 
 # For each XOR of two symbols. BPSK has the first two, and 16-QAM all of them in four shades.
 HUES = np.array([(120, 170, 225), (245, 165, 100), (130, 200, 140), (200, 150, 215)])
 CURVE_COLOURS = (30, 90, 170), (190, 60, 40)
+LEGEND_COLUMN = 120  # pixels
 SURE_LLR = 4.0
 
 
@@ -46,15 +47,18 @@ class relay_display(Block):
         self.symbols = pg.ScatterPlotItem(size=3, pen=None, brush=(0, 0, 0, 170))
         self.plane.addItem(self.regions)
         self.plane.addItem(self.symbols)
-        self.legend = legend(self.plane)
+        self.legend = pg.LegendItem(labelTextColor="k", frame=False)
+        self.widget.addItem(self.legend, row=2, col=0, colspan=2)
         rates = self.widget.panel("XOR bit error rate", "Time (s)", "", row=0, col=1)
-        legend(rates, columns=2)
+        rates.addLegend(offset=(4, 1), labelTextColor="k", colCount=2)
         self.error_rate, self.rival_rate = (
             ErrorRate(rates, history, colour, str(name))
             for colour, name in zip(CURVE_COLOURS, names, strict=True)
         )
         losses = self.widget.panel("Training loss (nats)", "Time (s)", "", row=1, col=1)
         self.loss = Curve(losses, history, CURVE_COLOURS[0])
+        self.widget.ci.layout.setRowStretchFactor(0, 3)
+        self.widget.ci.layout.setRowStretchFactor(1, 2)
         self.listen("view", self._take_view)
         self.listen("errors", self.error_rate.count)
         self.listen("rival", self.rival_rate.count)
@@ -94,8 +98,10 @@ class relay_display(Block):
     def _name_regions(self, bits: int, network_map: str) -> None:
         self._named = bits, network_map
         self.legend.clear()
-        self.legend.setColumnCount(max(1, bits))
-        prefix = "" if bits > 2 else "XOR " if network_map == "xor" else "Rotated XOR "
+        columns = min(2**bits, 8)
+        self.legend.setColumnCount(columns)
+        self.legend.setMaximumWidth(LEGEND_COLUMN * columns)
+        prefix = "XOR " if network_map == "xor" else "Rotated "
         for number, colour in enumerate(_colours(bits)):
             swatch = pg.ScatterPlotItem(symbol="s", size=12, pen=None, brush=tuple(colour))
             self.legend.addItem(swatch, f"{prefix}{number:0{bits}b}")

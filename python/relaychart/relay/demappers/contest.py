@@ -13,7 +13,6 @@ from relaychart.relay.probability import normalised
 SYMBOLS, PILOTS = 256, 64
 MOST_GAIN = 3.0  # Nats a symbol. A few huge gains on outliers would swell the standard error.
 SHARES = np.linspace(0, 1, 21, dtype=np.float32)[:, None]
-MORE_ERRORS = 1.5  # On the pilots. One can be bad luck.
 
 
 class Probe(NamedTuple):
@@ -56,10 +55,10 @@ class Contest:
         return float(-np.log(self._right[1]).mean(dtype=float))
 
     @property
-    def fails_the_pilots(self) -> bool:
-        """A network that swapped two clusters would explain the symbols as well as ever. Only labels tell."""
-        classical, learned = np.square(1 - self._right).sum(axis=1)  # A smooth count of errors.
-        return bool(learned > classical + MORE_ERRORS)
+    def more_errors(self) -> float:
+        """How many more of the pilots the network gets wrong, by a smooth count."""
+        classical, learned = np.square(1 - self._right).sum(axis=1)
+        return float(learned - classical)
 
     @cached_property
     def _posteriors(self) -> tuple[np.ndarray, np.ndarray]:

@@ -3,11 +3,10 @@
     log p(x | pair) = w · the network's + (1 - w) · a classical model's
 
 The classical model is circular Gaussians, or the mixture of `mixture.py` where that fits the burst clearly
-better. The weight w comes from how well each explains the burst's own symbols, which needs no labels. With no
-sign of distortion it is 0, and the result is that of `em`.
+better. The weight w comes from how well each explains the burst's own symbols, which needs no labels
+(`trust.py`). With no sign of distortion it is 0, and the result is that of `em`.
 """
 
-from collections import deque
 from typing import Any
 
 import numpy as np
@@ -21,23 +20,16 @@ from relaychart.relay.demappers.density import DensityNetwork, describe
 from relaychart.relay.demappers.interface import Burst, Demapper
 from relaychart.relay.demappers.mixture import PooledMixture
 from relaychart.relay.demappers.training import Trainer
+from relaychart.relay.demappers.trust import APPRENTICESHIP, Trust
 
-SIGNIFICANCE = 2.5  # Standard errors.
-RECORD_DECAY = 0.95  # Leads too small to show in one burst add up over some twenty.
-# Distorted bursts for which the network takes more steps. Its weight is at most a half by their end, and
-# nears 1 slowly, as it explains the bulk of a cluster well before it knows the tails, where the errors are.
-APPRENTICESHIP = 40
-FULLY_TRAINED = 10 * APPRENTICESHIP  # For a state that doesn't say.
+FULLY_TRAINED = 10 * APPRENTICESHIP  # The experience of a saved state that doesn't give its own.
 CATCH_UP_STEPS = 7
-MOST_WEIGHT = 0.97  # Where the network has no opinion, as on a far outlier, the classical model decides.
-REPORTED_BURSTS = 20  # That the loss is a mean of, as one burst's few pilots say little.
 IN_CACHE = 16_384  # Symbols times pairs that the network takes at once.
 
 
 class Learned(Demapper):
     network: DensityNetwork
-    _record: float  # Its lead over recent bursts, in standard errors.
-    _distorted: bool  # Whether the last burst showed any sign of that.
+    _contest: Contest
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng, self._mixture = rng, PooledMixture()
@@ -55,21 +47,18 @@ class Learned(Demapper):
         return self._weigh()
 
     def train(self, burst: Burst) -> dict[str, Any]:
-        lead = self._contest.lead
-        self._losses.append(self._contest.loss)
-        loss = sum(self._losses) / len(self._losses)
-        self._record = RECORD_DECAY * self._record + np.sqrt(1 - RECORD_DECAY**2) * min(lead, SIGNIFICANCE)
+        distorted = self._trust.distorted(self._contest, self._mixture)
+        if self._trust.record(self._contest, distorted):
+            self._trainer.forget_examples()  # Those of the old distortion would contradict the new.
         self._trainer.labelled.add(burst, labelled=True)
         if _looks_whitened(self._probe.classical, burst):
             self._trainer.unlabelled.add(burst, labelled=False)
         self._trainer.step(burst)
-        if self._distorted:
-            self._experience += 1
-            if self._experience <= APPRENTICESHIP or lead < -SIGNIFICANCE:
-                for _ in range(CATCH_UP_STEPS):
-                    self._trainer.step(burst, catching_up=True)
-                return {"loss": loss} | self._weigh()
-        return {"loss": loss}
+        if not (distorted and self._trust.must_catch_up(self._contest)):
+            return {"loss": self._trust.loss}
+        for _ in range(CATCH_UP_STEPS):
+            self._trainer.step(burst, catching_up=True)
+        return {"loss": self._trust.loss} | self._weigh()
 
     def confirm(self, burst: Burst) -> None:
         self._trainer.labelled.add(burst, labelled=True)
@@ -80,39 +69,26 @@ class Learned(Demapper):
 
     def state(self) -> dict[str, np.ndarray]:
         weights = parameters_to_vector(self.network.parameters()).detach().numpy()
-        return {"weights": weights, "experience": np.array(self._experience)}
+        return {"weights": weights, "experience": np.array(self._trust.experience)}
 
     def load_state(self, state: dict[str, np.ndarray]) -> None:
         weights, size = state["weights"], self.state()["weights"].size
         experience = state.get("experience", np.array(FULLY_TRAINED)).item()
-        if (
-            weights.shape != (size,)
-            or weights.dtype != np.float32
-            or not isinstance(experience, int)
-            or experience < 0
-        ):
-            raise ValueError(f"ann has {size} float32 weights, and a count of bursts")
+        if weights.shape != (size,) or weights.dtype != np.float32:
+            raise ValueError(f"ann has {size} float32 weights")
+        if not isinstance(experience, int) or experience < 0:
+            raise ValueError("its experience is a count of bursts")
         vector_to_parameters(torch.tensor(weights), self.network.parameters())
         self._start(experience)
 
     def _start(self, experience: int) -> None:
         self._trainer = Trainer(self.network, self._rng, resuming=experience > APPRENTICESHIP)
-        self._experience, self._record, self._weight = experience, 0.0, 0.0
-        self._losses: deque[float] = deque(maxlen=REPORTED_BURSTS)
+        self._trust, self._weight = Trust(experience), 0.0
 
     def _weigh(self) -> dict[str, Any]:
-        self._contest = contest = Contest(self._probe, self._evaluate(self._probe.burst))
-        on_record = contest.lead > -1 and contest.lead + max(self._record, 0) > SIGNIFICANCE
-        self._distorted = self._mixture.significant or on_record
-        self._weight = 0.0
-        if self._distorted and self._experience and not contest.fails_the_pilots:
-            earned = (
-                1.0 if on_record else self._mixture.nonlinear
-            )  # On linear distortion the mixture is exact.
-            self._weight = min(
-                contest.share, earned, MOST_WEIGHT, 1 / (1 + APPRENTICESHIP / self._experience)
-            )
-        return {"network": bool(self._weight), "network_weight": float(self._weight)}
+        self._contest = Contest(self._probe, self._evaluate(self._probe.burst))
+        self._weight = self._trust.weight(self._contest, self._mixture)
+        return {"network": self._weight > 0, "network_weight": self._weight}
 
     @torch.inference_mode()
     def _evaluate(self, burst: Burst) -> np.ndarray:

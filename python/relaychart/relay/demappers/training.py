@@ -29,11 +29,14 @@ class Trainer:
     """Keeps `averaged` at the running mean of a copy that it trains."""
 
     def __init__(self, averaged: DensityNetwork, rng: np.random.Generator, resuming: bool) -> None:
-        self.labelled, self.unlabelled = Replay(), Replay()
+        self.forget_examples()
         self._network, self._rng = copy.deepcopy(averaged), rng
         self._weights, self._averages = list(self._network.parameters()), list(averaged.parameters())
         self._optimiser = torch.optim.Adam(self._weights, LEARNING_RATE, BETAS, fused=True)
         self.steps, self._gentle_steps = 0, RESUMING_STEPS if resuming else 1
+
+    def forget_examples(self) -> None:
+        self.labelled, self.unlabelled = Replay(), Replay()
 
     @torch.enable_grad()
     def step(self, like: Burst, catching_up: bool = False) -> None:
