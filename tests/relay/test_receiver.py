@@ -1,4 +1,5 @@
 import copy
+import json
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +10,9 @@ from hypothesis import strategies as st
 
 from relaychart.errors import UserError
 from relaychart.files.archive import save_archive
-from relaychart.relay import METHODS
+from relaychart.relay import METHODS, MODULATIONS
 from relaychart.relay.demappers.mixture import PooledMixture
-from relaychart.relay.model import Channel
+from relaychart.relay.model import Channel, make_pilots
 from relaychart.relay.receiver import Receiver
 from relaychart.relay.regions import error_probability, gap_db
 from relaychart.relay.simulation import superpose
@@ -219,3 +220,28 @@ def test_the_report_describes_the_channel():
 def test_bad_settings_are_refused_with_the_reason(arguments, cause):
     with pytest.raises(UserError, match=cause):
         Receiver(*arguments)
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    st.sampled_from(["ann", "gmm", "ls", "distance"]),
+    st.sampled_from(MODULATIONS),
+    st.sampled_from([8, 9, 64]),
+    st.sampled_from([1, 5, 100, 400]),
+    st.sampled_from([-10, 3, 30, 100]),
+    st.sampled_from([0, 0.05, 1, 30]),
+    st.sampled_from([0, 0.004, 0.3]),
+    st.sampled_from([1e-14, 1, 1e13]),
+    st.sampled_from([{}, {"clipping": 0.1}, {"dc_offset": 20}, {"impulses": 0.3}]),
+)
+def test_any_burst_gives_finite_llrs_and_a_plain_report(
+    method, modulation, count, length, snr_db, gain, cfo, level, fault
+):
+    pilots = make_pilots(count, modulation)
+    demapper = Receiver(*pilots, length, method, modulation=modulation, network_map="adaptive")
+    for burst in simulate(
+        2, length, snr_db, gain, pilots=pilots, modulation=modulation, cfo=(cfo, 0), **fault
+    ):
+        llr, report = demapper.demap(burst.symbols * np.float32(level))
+        assert llr.shape == burst.bits().shape and np.isfinite(llr).all()
+        json.dumps(report, allow_nan=False)

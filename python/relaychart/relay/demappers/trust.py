@@ -41,9 +41,9 @@ class Trust:
         return self.experience <= APPRENTICESHIP or contest.lead < -SIGNIFICANCE
 
     def record(self, contest: Contest, distorted: bool) -> bool:
-        """Takes a contest on a burst that the network hasn't trained on. Returns whether that was new.
+        """Takes a contest on a burst not yet trained on, and returns whether its distortion is new.
 
-        A distortion is new if a network that had kept up is suddenly far behind. The apprenticeship then starts again.
+        It is if a network that had kept up is suddenly far behind. The apprenticeship then starts again.
         """
         decay = 1 - 1 / MEMORY
         self._lead = decay * self._lead + np.sqrt(1 - decay**2) * min(contest.lead, SIGNIFICANCE)

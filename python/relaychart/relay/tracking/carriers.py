@@ -18,8 +18,9 @@ from relaychart.relay.tracking.samples import Samples
 MAX_STEPS = 20
 # Two CFOs that aren't there gain this many nats once in 1,000 bursts. For any less, the gains stay constant.
 CFO_EVIDENCE = 7.0
-# A fit is uncertain by half a nat for each of its six numbers, so EM stops with less than one's to come.
-TOLERANCE = 0.5
+# EM stops with fewer nats than this still to come. Each fitted number is uncertain by half a nat, but
+# a slow drift of a weak source hides behind the quick first steps, so this is a tenth of that.
+TOLERANCE = 0.05
 # A payload that isn't whitened would pull the rare pairs' points onto the common ones. So the pairs' shares
 # are fitted too, if they differ from equal ones by this many nats a symbol, as with 35 % of ones.
 UNEVEN = 0.05
@@ -78,7 +79,7 @@ def refined(start: Carriers, samples: Samples, steps: int = MAX_STEPS) -> Fit:
         before, fit = fit, Fit.of(_maximised(fit, samples), samples)
         gain = (fit.log_likelihood - before.log_likelihood).max()
         # EM's gains shrink by a steady ratio, which says how much is still to come (Aitken).
-        if gain < TOLERANCE / MAX_STEPS or gain**2 < TOLERANCE * (last_gain - gain):
+        if gain < TOLERANCE / 2 or gain**2 < TOLERANCE * (last_gain - gain):
             break
         last_gain = gain
     return fit

@@ -27,11 +27,13 @@ def from_pilots(samples: Samples, must_match: bool) -> Track | None:
     """A constant channel by least squares. A demapper that knows only the pilots' XOR needs no match."""
     fit, _, matches = least_squares(samples)
     channel = Channel.of(fit.gains.T, fit.noise[0])
-    if matches:
-        return Track(channel, lost_at=Lock.of(samples, channel).lost_at)
-    if must_match:
-        return None
-    return Track(channel, lost_at=0 if rough_search(samples).matches else None)
+    if not matches:
+        return None if must_match else Track(channel, lost_at=0 if rough_search(samples).matches else None)
+    lost_at = Lock.of(samples, channel).lost_at
+    # Rough gains behind a distorting receiver can fail the lock detector too, so the tracker is asked why.
+    tracked = None if lost_at is None else Tracker().track(samples, whole=False)
+    constant = tracked and not tracked.channel.moves and tracked.lost_at is None
+    return Track(channel, lost_at=None if constant else lost_at)
 
 
 class Tracker:
