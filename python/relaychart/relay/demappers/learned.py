@@ -24,6 +24,8 @@ from relaychart.relay.demappers.trust import APPRENTICESHIP, Trust
 
 FULLY_TRAINED = 10 * APPRENTICESHIP  # The experience of a saved state that doesn't give its own.
 CATCH_UP_STEPS = 7
+SURE = 12.0  # Nats by which a pair beats all others: odds of 160,000 to 1.
+OUTLIER = 4.0  # Noise powers by which one symbol in 50 misses its point.
 IN_CACHE = 16_384  # Symbols times pairs that the network takes at once.
 
 
@@ -65,7 +67,17 @@ class Learned(Demapper):
 
     def log_likelihoods(self, burst: Burst) -> np.ndarray:
         classical = self._classical.log_likelihoods(burst)
-        return classical + self._weight * (self._evaluate(burst) - classical) if self._weight else classical
+        if not self._weight:
+            return classical
+        # The network is slow, and is asked only where a second pair comes close, or where none fits.
+        best = classical.max(axis=0)
+        doubtful = np.flatnonzero(((classical > best - SURE).sum(axis=0) > 1) | (best < -OUTLIER))
+        blended = classical.copy()
+        if len(doubtful):
+            blended[:, doubtful] += self._weight * (
+                self._evaluate(burst.at(doubtful)) - classical[:, doubtful]
+            )
+        return blended
 
     def state(self) -> dict[str, np.ndarray]:
         weights = parameters_to_vector(self.network.parameters()).detach().numpy()

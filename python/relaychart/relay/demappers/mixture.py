@@ -21,19 +21,20 @@ TOLERANCE = 1e-4  # EM has converged when a step gains fewer nats a symbol than 
 # a line. Of 2 to 100, this gave the fewest errors over the manual's impairments.
 PRIOR_SYMBOLS = 32.0
 SIGNIFICANCE = 6.0  # Standard deviations.
-FITTED = 2**20  # Symbols times pairs. A longer burst is fitted on its first so many.
+WORTHWHILE = 0.01  # Nats a symbol, as much as 0.04 dB less noise.
 _CIRCULAR = np.array([1, 0, 0, 0.5, 0, 0.5])  # The monomials' means under the linear model.
 
 
 class GaussianMixture(Demapper):
     coefficients: np.ndarray  # [pairs, 6] of the monomials
+    most_fitted = 2**14  # Symbols. A longer burst is fitted on its first so many.
     nonlinear = 1.0  # From 0 to 1: how much of a shape of its own each cluster keeps.
     significant: bool  # Whether it explains the burst better than the linear model, by more than chance.
     flattery: float  # Nats a symbol by which it explains this burst better than it would another.
 
     def fit(self, burst: Burst) -> None:
         """EM from the linear model. Each pilot stays with the pair that sent it."""
-        fitted = min(len(burst.x), FITTED // burst.constellation.size**2)
+        fitted = min(len(burst.x), self.most_fitted)
         monomials, (at, possible) = _monomials(burst.at(np.s_[:fitted])), burst.labels
         log_prior = np.zeros(monomials.shape[::2], np.float32)
         log_prior[:, at[at < fitted]] = np.where(possible[:, at < fitted], 0, IMPOSSIBLE)
@@ -46,7 +47,8 @@ class GaussianMixture(Demapper):
             self.coefficients = self._maximised((monomials @ posterior[..., None])[..., 0])
         # Each free number gains half a nat by chance, with a variance of a half. On new data it loses that.
         chance = (2 * len(monomials) + 3 + 3 * (len(monomials) - 1) * self.nonlinear) / 2
-        self.significant = totals[-1] - totals[0] > chance + SIGNIFICANCE * np.sqrt(chance)
+        needed = max(chance + SIGNIFICANCE * np.sqrt(chance), WORTHWHILE * fitted)
+        self.significant = totals[-1] - totals[0] > needed
         self.flattery = 2 * chance / fitted
 
     def log_likelihoods(self, burst: Burst) -> np.ndarray:
@@ -74,6 +76,8 @@ class PooledMixture(GaussianMixture):
 
     A linear distortion gives every cluster the same shape, and all the symbols measure that better.
     """
+
+    most_fitted = 2**12
 
     def _covariances(self, own: np.ndarray, counts: np.ndarray) -> np.ndarray:
         pooled = own @ counts / counts.sum()

@@ -14,7 +14,7 @@ BURSTS_KEPT = 400
 KEPT_SYMBOLS = 512  # Of a burst, evenly spread.
 KEPT_LIKELIHOODS = 2**14  # And no more than this many times pairs, which bounds the memory for 16-QAM.
 GROUP = 32  # Symbols that share one pass through the network, where the gains are constant.
-DRAWN_ALONE = 12  # Symbols that are drawn from a burst where each needs its own.
+DRAWN_ALONE = 8  # Symbols that are drawn from a burst where each needs its own.
 
 
 class Examples(NamedTuple):

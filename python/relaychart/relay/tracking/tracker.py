@@ -14,7 +14,8 @@ from relaychart.relay.tracking.pilots import NO_CFO, least_squares
 from relaychart.relay.tracking.samples import Samples
 
 WANDER_STEPS = 6
-NOISIER = 6.0  # Standard errors of a noise estimate, by which a burst may be worse than the last.
+# A burst may be noisier than the last by 1 dB, or by six standard errors of the estimate if that is more.
+NOISIER, NOISIER_BY_CHANCE = 0.25, 6.0
 
 
 class Track(NamedTuple):
@@ -66,7 +67,8 @@ class Tracker:
         return track
 
     def _as_before(self, fit: Fit, samples: Samples) -> bool:
-        as_quiet = _noise_share(fit) < self._noise_share * (1 + NOISIER / np.sqrt(len(samples.x)))
+        allowed = max(NOISIER, NOISIER_BY_CHANCE / np.sqrt(len(samples.x)))
+        as_quiet = _noise_share(fit) < self._noise_share * (1 + allowed)
         return as_quiet and pilot_odds(samples, fit.channel) > 0 and not _wanders(fit, samples)
 
 
