@@ -18,6 +18,9 @@ from relaychart.relay.constellation import Constellation
 from relaychart.relay.probability import normalised
 
 MIN_NOISE_SHARE = 1e-6  # No estimate claims more than 60 dB, so noise-free input gives finite LLRs.
+# Above so many multiplications, OpenBLAS wakes a second thread, which then spins on a core that the flowgraph
+# needs. Its only switch is for the whole program.
+ONE_THREAD = 2**18
 
 
 class Pilots(NamedTuple):
@@ -51,7 +54,7 @@ def log_likelihoods(
     for part in [*parts, energy(z) / -2]:
         features[..., row : row + part.shape[-2], :] = part
         row += part.shape[-2]
-    return (2 * table.T) @ features
+    return _product(2 * table.T, features)
 
 
 def expectation(joint: np.ndarray, pilots: Pilots, constellation: Constellation) -> Expected:
@@ -61,7 +64,7 @@ def expectation(joint: np.ndarray, pilots: Pilots, constellation: Constellation)
     posterior[..., pilots.at] = 0
     posterior[..., pilots.sent, pilots.at] = 1
     log_evidence[..., pilots.at] = joint[..., pilots.sent, pilots.at]
-    means = _statistics(constellation, sources)[:-1] @ posterior
+    means = _product(_statistics(constellation, sources)[:-1], posterior)
     real, imaginary, energies = (
         means[..., first : first + sources, :] for first in range(0, 3 * sources, sources)
     )
@@ -79,6 +82,15 @@ def _statistics(constellation: Constellation, sources: int) -> np.ndarray:
     s = constellation.points[constellation.pairs] if sources == 2 else constellation.points[None]
     product = s[:1].conj() * s[1:]
     return np.concatenate([s.real, s.imag, energy(s), product.real, product.imag, np.ones_like(s[:1].real)])
+
+
+def _product(table: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`table @ columns`, in parts that stay on the calling thread."""
+    result = np.empty((*columns.shape[:-2], len(table), columns.shape[-1]), np.float32)
+    step = ONE_THREAD // table.size
+    for first in range(0, columns.shape[-1], step):
+        np.matmul(table, columns[..., first : first + step], out=result[..., first : first + step])
+    return result
 
 
 def _complex(real: np.ndarray, imaginary: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ offset or IQ imbalance, with no memory of earlier bursts. Where the points turn,
 turn with them.
 
 A Gaussian's log-density is linear in the monomials 1, u, v, u², uv and v² of r = u + jv, and its M step needs
-only their posterior sums. So each step of EM is two matrix products.
+only their posterior sums. So each step of EM is two tensor products.
 """
 
 import numpy as np
@@ -44,7 +44,7 @@ class GaussianMixture(Demapper):
             totals.append(log_evidence.sum(dtype=float))
             if len(totals) > 1 and totals[-1] - totals[-2] < TOLERANCE * fitted:
                 break
-            self.coefficients = self._maximised((monomials @ posterior[..., None])[..., 0])
+            self.coefficients = self._maximised(np.einsum("kmn,kn->km", monomials, posterior))
         # Each free number gains half a nat by chance, with a variance of a half. On new data it loses that.
         chance = (2 * len(monomials) + 3 + 3 * (len(monomials) - 1) * self.nonlinear) / 2
         needed = max(chance + SIGNIFICANCE * np.sqrt(chance), WORTHWHILE * fitted)
@@ -103,4 +103,4 @@ def _monomials(burst: Burst) -> np.ndarray:
 
 
 def _log_densities(coefficients: np.ndarray, monomials: np.ndarray) -> np.ndarray:
-    return (coefficients[:, None] @ monomials)[:, 0]
+    return np.einsum("km,kmn->kn", coefficients, monomials)  # Unlike BLAS, this wakes no second thread.
