@@ -12,6 +12,7 @@ from relaychart.relay.probability import normalised
 
 SYMBOLS, PILOTS = 256, 64
 MOST_GAIN = 3.0  # Nats a symbol. A few huge gains on outliers would swell the standard error.
+HANDICAP = 0.004  # Nats a symbol, or 0.02 dB. A smaller gain isn't worth the network's time.
 SHARES = np.linspace(0, 1, 21, dtype=np.float32)[:, None]
 
 
@@ -40,7 +41,7 @@ class Contest:
     @cached_property
     def lead(self) -> float:
         """How much better the network explains the symbols, in standard errors."""
-        gain = np.minimum(self._gain, MOST_GAIN)
+        gain = np.minimum(self._gain, MOST_GAIN) - HANDICAP
         return float(gain.mean() * np.sqrt(len(gain)) / (gain.std() + 1e-9))
 
     @property
