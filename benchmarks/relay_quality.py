@@ -133,7 +133,7 @@ def gap_to_genie(snr_db: float, most_cfo: float, modulation: str, bursts: int) -
 
 def carriers() -> None:
     """The default demapper's gap to the genie, then error rates where distortion meets steady CFOs."""
-    for modulation, snrs, bursts in (("bpsk", (0, 4, 7, 10), 1000), ("qpsk", (4, 8, 12, 16), 400)):
+    for modulation, snrs, bursts in (("bpsk", (0, 4, 7, 10), 600), ("qpsk", (4, 8, 12, 16), 240)):
         for most_cfo in (0, 0.01):
             cells = [
                 "{} dB: {:.3f} ({})".format(snr, *gap_to_genie(snr, most_cfo, modulation, bursts))

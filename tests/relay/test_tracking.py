@@ -88,6 +88,25 @@ def test_a_method_for_constant_channels_reports_a_cfo_as_damage(method):
     assert all(receiver.demap(burst.symbols)[1]["damaged"] for burst in simulate(10, cfo=(0, 100 / 250e3)))
 
 
+def test_a_hop_of_the_receivers_own_oscillator_is_damage_too():
+    for seed, burst in enumerate(simulate(10, snr_db=10, drift=17)):
+        burst.symbols[1000:] *= np.exp(0.05j * np.arange(1080))
+        assert Receiver(*PILOTS, 2048, "em").demap(burst.symbols)[1]["damaged"], seed
+
+
+@pytest.mark.parametrize("method", ["em", "ls"])
+@pytest.mark.parametrize("distortion", ["compression", "clipping"])
+def test_heavy_distortion_at_0_db_costs_no_burst_its_llrs(method, distortion):
+    receiver = Receiver(*PILOTS, 2048, method)
+    assert all(receiver.demap(burst.symbols)[0].any() for burst in simulate(40, snr_db=0, **{distortion: 1}))
+
+
+def test_clipping_of_collinear_sources_is_not_taken_for_a_cfo():
+    receiver = Receiver(*PILOTS, 2048, "em")
+    reports = [receiver.demap(burst.symbols)[1] for burst in simulate(20, snr_db=4, drift=180, clipping=1)]
+    assert max(abs(report[name]) for report in reports for name in ("cfo_a", "cfo_b")) < 2e-4
+
+
 def test_a_pulse_of_interference_costs_only_its_own_symbols():
     for burst in simulate(10, cfo=(0.002, 0.001)):
         burst.symbols[500:600] += np.random.default_rng(0).normal(0, 2, 200).view(complex)

@@ -72,7 +72,7 @@ class Receiver:
             raise UserError(f"a burst is up to {length} symbols, not {symbols.shape}")
         samples = self._samples(symbols)
         track = self._track(samples, true_channel) if samples else None
-        whole = bool(samples and track and len(samples.x) == length and track.lost_at is None)
+        whole = bool(samples and track and len(samples.x) == length and track.followed)
         report: dict[str, Any] = {"burst": self.bursts, "damaged": not whole, "network_map": "xor"}
         llr = np.zeros((length, self.constellation.bits), np.float32)
         if samples and track:

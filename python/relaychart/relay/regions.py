@@ -19,6 +19,7 @@ SAME_PHASE = 0.1  # Radians of relative phase within which symbols fit the regio
 # The integral's samples for each pair, and their reach in standard deviations of the complex noise. Denser
 # constellations cost more a sample, and their errors aren't as rare.
 QUADRATURE = {"bpsk": (40_000, 5.5), "qpsk": (2000, 3.8), "16qam": (100, 2.8)}
+RARE_ERRORS = 0.1  # With more noise than this, a quarter of the samples is enough.
 
 
 def known_channel_rule(
@@ -72,7 +73,8 @@ def error_probability(
     """
     a = constellation.points[constellation.pairs[0]]
     pairs = np.flatnonzero((a.real > 0) & (a.imag >= 0)) if symmetric else np.arange(len(a))
-    noise, weight = _noise_samples(len(pairs), *QUADRATURE[constellation.name])
+    count, reach = QUADRATURE[constellation.name]
+    noise, weight = _noise_samples(len(pairs), count // 4 if channel.noise > RARE_ERRORS else count, reach)
     x = channel.points(constellation)[pairs] + np.sqrt(channel.noise) * noise
     sent = constellation.bits_of(maps.mapped(constellation, of)[pairs]).reshape(len(pairs), 1, -1)
     wrong = (rule(x.astype(np.complex64).ravel()) > 0).reshape(*x.shape, -1) != sent

@@ -21,6 +21,7 @@ TOLERANCE = 1e-4  # EM has converged when a step gains fewer nats a symbol than 
 # a line. Of 2 to 100, this gave the fewest errors over the manual's impairments.
 PRIOR_SYMBOLS = 32.0
 SIGNIFICANCE = 6.0  # Standard deviations.
+FLOOR = 6.0  # Nats: as if one symbol in 400 followed the linear model.
 WORTHWHILE = 0.01  # Nats a symbol, as much as 0.04 dB less noise.
 _CIRCULAR = np.array([1, 0, 0, 0.5, 0, 0.5])  # The monomials' means under the linear model.
 
@@ -78,6 +79,10 @@ class PooledMixture(GaussianMixture):
     """
 
     most_fitted = 2**12
+
+    def log_likelihoods(self, burst: Burst) -> np.ndarray:
+        """A thin Gaussian on a curved cluster is too sure of its tails, so the linear model is a floor."""
+        return np.maximum(super().log_likelihoods(burst), burst.gaussian_log_likelihoods - FLOOR)
 
     def _covariances(self, own: np.ndarray, counts: np.ndarray) -> np.ndarray:
         pooled = own @ counts / counts.sum()

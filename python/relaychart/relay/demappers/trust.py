@@ -43,7 +43,7 @@ class Trust:
     def record(self, contest: Contest, distorted: bool) -> bool:
         """Takes a contest on a burst not yet trained on, and returns whether its distortion is new.
 
-        It is if a network that had kept up is suddenly far behind. The apprenticeship then starts again.
+        It is if a network that had kept up is suddenly far behind.
         """
         decay = 1 - 1 / MEMORY
         self._lead = decay * self._lead + np.sqrt(1 - decay**2) * min(contest.lead, SIGNIFICANCE)
@@ -52,7 +52,7 @@ class Trust:
         far_behind = distorted and contest.lead < -2 * SIGNIFICANCE
         new = far_behind and self._kept_up >= APPRENTICESHIP
         self._kept_up = 0 if far_behind else self._kept_up + 1
-        self.experience = distorted + (0 if new else self.experience)
+        self.experience += distorted
         return new
 
     @property

@@ -21,6 +21,7 @@ from relaychart.relay.probability import NEGLIGIBLE
 from relaychart.relay.tracking.samples import Samples
 
 TURNS = 3  # Of each gain, within the constellation's symmetry.
+
 TESTED_SYMBOLS = 512
 DECISIVE = 20.0  # nats
 # A symbol that no model explains, such as an impulse, favours none. Noise is this large once in 1,000.
@@ -49,20 +50,30 @@ class Lock(NamedTuple):
         return cls(places, odds, pilot_odds(samples, channel))
 
     @property
-    def certain(self) -> bool:
-        return self.odds[:, -1].min() > DECISIVE and self.pilot_odds > 0 and self.lost_at is None
+    def anchored(self) -> bool:
+        """Gains that contradict the pilots, or fit only a later part, may be off by the symmetry."""
+        lowest, last = self.odds.min(axis=1), self.odds[:, -1]
+        return self.pilot_odds > -DECISIVE and bool((lowest > np.minimum(last, 0) - DECISIVE).all())
 
     @property
-    def lost_at(self) -> int | None:
-        """The symbol from which on a rival is decisively better. A passing disturbance is no such loss.
+    def margin(self) -> float:
+        """The log odds of the tracked gains against the best rival."""
+        return float(self.odds[:, -1].min())
 
-        Gains that fit only a later part aren't tied to the pilots, and may be off by the symmetry.
-        """
-        lowest, last = self.odds.min(axis=1), self.odds[:, -1]
-        if self.pilot_odds < -DECISIVE or (lowest < np.minimum(last, 0) - DECISIVE).any():
-            return 0
-        fall = (self.odds - self.odds[:, -1:]).max(axis=0)
-        return int(self.places[fall.argmax()]) if fall.max() > DECISIVE else None
+    @property
+    def falls(self) -> np.ndarray:
+        """[m + 1] the best rival's log odds from each place to the end.  A short pulse hardly counts."""
+        return (self.odds - self.odds[:, -1:]).max(axis=0)
+
+
+def examine(samples: Samples, channel: Channel) -> tuple[int | None, bool]:
+    """The symbol from which the channel is lost, if any, and whether it is surely locked."""
+    lock = Lock.of(samples, channel)
+    if not lock.anchored:
+        return 0, False
+    if lock.falls.max() > DECISIVE:
+        return int(lock.places[lock.falls.argmax()]), False
+    return None, bool(lock.margin > DECISIVE and lock.pilot_odds > 0)
 
 
 def pilot_odds(samples: Samples, channel: Channel) -> float:
