@@ -107,6 +107,12 @@ def test_clipping_of_collinear_sources_is_not_taken_for_a_cfo():
     assert max(abs(report[name]) for report in reports for name in ("cfo_a", "cfo_b")) < 2e-4
 
 
+def test_points_that_turn_through_a_clipper_are_followed():
+    receiver = Receiver(*PILOTS, 2048, "em")
+    assert errors(receiver, simulate(30, cfo=(0.003, -0.001), clipping=1)).max() < 100
+    assert receiver.damaged_bursts == 0
+
+
 def test_a_pulse_of_interference_costs_only_its_own_symbols():
     for burst in simulate(10, cfo=(0.002, 0.001)):
         burst.symbols[500:600] += np.random.default_rng(0).normal(0, 2, 200).view(complex)

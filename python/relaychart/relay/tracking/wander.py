@@ -63,7 +63,8 @@ def wanders(x: np.ndarray, gains: np.ndarray, expected: Expected) -> bool:
 def jump_at(samples: Samples, gains: np.ndarray, carriers: np.ndarray, noise: float) -> int | None:
     """The first symbol at which a phase jumps, and `gains` that were `followed` may have slipped.
 
-    The window hides a jump, so this compares short stretches on either side of each block.
+    The window hides a jump, so this compares short stretches on either side of each block. A clipper also
+    pulls a turning point to and fro, so the jump must last, and show in the window at half its size.
     """
     expected = _expectation(samples, gains, noise)
     local = _local_gains(samples.x, carriers, expected, SHORT_WINDOW)
@@ -74,7 +75,13 @@ def jump_at(samples: Samples, gains: np.ndarray, carriers: np.ndarray, noise: fl
     noises = convolve1d(_sums(missed, BLOCK), SHORT_WINDOW).repeat(BLOCK)[: len(missed)] / symbols
     variance = noises / (2 * energy(gains).mean(axis=1, keepdims=True) * symbols)
     chance = np.sqrt(variance[:, lag:] + variance[:, :-lag]) / (2 * np.pi)
-    jumps = (jump > np.maximum(SAFE_JUMP / samples.constellation.symmetry, SIGNIFICANCE * chance)).any(axis=0)
+    safe, slow = SAFE_JUMP / samples.constellation.symmetry, gains * carriers.conj()
+    middle = np.arange(jump.shape[1]) + lag // 2
+    before, after = (
+        slow.take(middle + side * len(WINDOW) * BLOCK // 2, axis=1, mode="clip") for side in (-1, 1)
+    )
+    lasts = np.abs(turns_of(after * before.conj())) > safe / 2
+    jumps = (lasts & (jump > np.maximum(safe, SIGNIFICANCE * chance))).any(axis=0)
     return int(jumps.argmax()) if jumps.any() else None
 
 
