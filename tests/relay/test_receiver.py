@@ -103,10 +103,11 @@ def test_a_saved_state_starts_warm(trained, tmp_path):
     assert 10 * errors(warm, bursts).sum() < errors(receiver("ls"), bursts).sum()
 
 
-def test_a_version_1_state_still_opens():
-    warm, bursts = receiver(), simulate(10, compression=1)
+def test_a_version_1_state_still_starts_warm():
+    warm, bursts = receiver(), simulate(80, compression=1)
     warm.runner.load(Path(__file__).with_name("compression_v1.demapper"))
-    assert 10 * errors(warm, bursts).sum() < errors(receiver("ls"), bursts).sum()
+    assert warm.demap(bursts[0].symbols)[1]["network_weight"] > 0.5
+    assert 1.3 * errors(warm, bursts).sum() < errors(receiver("gmm"), bursts).sum()
 
 
 def test_a_state_of_the_wrong_shape_is_refused_by_name(tmp_path):
