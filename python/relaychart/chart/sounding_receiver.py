@@ -9,9 +9,8 @@ from relaychart.chart.sounding import PERIOD, PERIODS, PREAMBLE, PREAMBLE_BINS, 
 from relaychart.errors import UserError
 
 MAX_ANTENNAS = 256
-_HOP = (
-    PREAMBLE - PERIOD
-)  # so one whole window falls inside every preamble, and 6/7 of the samples are skipped
+# so one whole window falls inside every preamble, and 6/7 of the samples are skipped
+_HOP = PREAMBLE - PERIOD
 _LEAD = PREAMBLE + PERIOD  # how long before a window that sees it a burst can have begun
 _TIMING_LENGTH = 1024  # of the burst, in the matched filter; over more, a rough offset would lose coherence
 _TIMING_ANTENNAS = 4

@@ -34,9 +34,8 @@ class Heard:
     paths: Sequence[DirectPath] = ()  # For each array.
     subcarriers: int = 1
     shared_clock: bool = False
-    steady_delays: np.ndarray = field(
-        default_factory=lambda: np.zeros(0)
-    )  # [n, arrays] without the timing's jitter
+    # [n, arrays] without the timing's jitter
+    steady_delays: np.ndarray = field(default_factory=lambda: np.zeros(0))
     blur: int = 0  # Nodes either side over which those were averaged.
 
     @property

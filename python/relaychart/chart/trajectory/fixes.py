@@ -20,9 +20,8 @@ STEADY = SPEED_SPREAD / 2  # A speed that varies by less needs no odometer.
 LAG = 10  # Nodes over which speed is measured, or more where the delays are blurred.
 LEAST_CREDIT = 0.25  # Of a fix at the usual range.
 LEAST_SHARE = 0.15  # The mean credit of all nodes, for the fixes to be believed.
-SHADOW = np.log(
-    10
-)  # A direct path is no more than 10 dB below free space, even in a ground reflection's fade.
+# A direct path is no more than 10 dB below free space, even in a ground reflection's fade.
+SHADOW = np.log(10)
 
 
 class Fixes(NamedTuple):

@@ -73,9 +73,8 @@ def check_coverage(positions: np.ndarray, charted: np.ndarray, walk: np.ndarray,
     )
     size = _rms(walk - walk.mean(axis=0))
     misfit = np.square(survey - fitted).sum()
-    noise = max(
-        np.sqrt(misfit / (survey.size - 4)), frame.scale * step
-    )  # A shift, a turn and a scale were fitted.
+    # A shift, a turn and a scale were fitted.
+    noise = max(np.sqrt(misfit / (survey.size - 4)), frame.scale * step)
     # A point at the distance r is off by noise * r / sqrt(sum of the survey's squared radii).
     if _rms(survey) < SMALL * size and noise / np.linalg.norm(survey) > TOLERANCE:
         raise UserError(

@@ -21,7 +21,6 @@ from relaychart.relay.probability import NEGLIGIBLE
 from relaychart.relay.tracking.samples import Samples
 
 TURNS = 3  # Of each gain, within the constellation's symmetry.
-
 TESTED_SYMBOLS = 512
 DECISIVE = 20.0  # nats
 # A symbol that no model explains, such as an impulse, favours none. Noise is this large once in 1,000.
@@ -30,9 +29,8 @@ OUTLIER = np.float32(1e-3)
 
 class Lock(NamedTuple):
     places: np.ndarray  # [m] the symbols that were tested
-    odds: (
-        np.ndarray
-    )  # [rivals, m + 1] the log odds of the tracked gains against each, summed up to each place
+    # [rivals, m + 1] the log odds of the tracked gains against each, summed up to each place
+    odds: np.ndarray
     pilot_odds: float
 
     @classmethod
@@ -62,7 +60,7 @@ class Lock(NamedTuple):
 
     @property
     def falls(self) -> np.ndarray:
-        """[m + 1] the best rival's log odds from each place to the end.  A short pulse hardly counts."""
+        """[m + 1] the best rival's log odds from each place to the end. A short pulse hardly counts."""
         return (self.odds - self.odds[:, -1:]).max(axis=0)
 
 

@@ -92,9 +92,8 @@ class Surroundings:
             2 * np.pi * (np.einsum("nd,dpw->npw", here[:, 0, :2], self._furniture[0]) + self._furniture[1])
         )
         furniture = 10 ** (FURNITURE_DB / 20 * waves.sum(axis=2) * (self._walls > 0))
-        blocked = self._shadow(here, self._centre) ** np.where(
-            self._walls, 0.4, 1
-        )  # A reflection partly goes round.
+        # A reflection partly goes round.
+        blocked = self._shadow(here, self._centre) ** np.where(self._walls, 0.4, 1)
         return Paths(
             self._reflection * blocked * furniture / length,
             length,

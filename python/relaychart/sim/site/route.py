@@ -10,11 +10,8 @@ from relaychart.sim.site.plans import Site
 CELL = 0.2  # metres
 CLEARANCE = 0.5  # metres from an obstacle
 SPEED_SPREAD, SPEED_SECONDS = 0.3, 4.0  # Of the log of the speed.
-HALT_LEVEL, HALT_SECONDS, BRAKING_SECONDS = (
-    1.4,
-    3.0,
-    0.4,
-)  # A halt is where smooth noise is above the level: 8 %.
+# A halt is where smooth noise is above the level: 8 %.
+HALT_LEVEL, HALT_SECONDS, BRAKING_SECONDS = (1.4, 3.0, 0.4)
 ROUGHNESS, ROUGHNESS_CELLS = 0.3, 6  # Each leg avoids random patches of the floor, which bends it.
 
 
