@@ -60,10 +60,8 @@ class error_counter(Block):
 
     def _as_mapped(self, truths: tuple[np.ndarray, ...]) -> np.ndarray:
         """A copy of the true bits, each under the map that its burst was tagged with."""
-        bits, names = (
-            truths[0].copy(),
-            {0: self._map} | {at: str(name) for at, name in self.tags(keys.NETWORK_MAP)},
-        )
+        bits = truths[0].copy()
+        names = {0: self._map} | {at: str(name) for at, name in self.tags(keys.NETWORK_MAP)}
         for first, last in pairwise([*names, len(bits)]):
             self._map = names[first]
             if self._map == "rotated":

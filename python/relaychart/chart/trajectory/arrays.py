@@ -79,6 +79,17 @@ class Heard:
         """The nodes' points, for measurements [n, columns] that are taken row by row."""
         return Mix.of("points", np.arange(len(self.track)).repeat(columns))
 
+    def of_pairs(self, offsets: str, common: str) -> list[Mix]:
+        """For each pair at each node: the node, both arrays, the difference of `offsets`, and `common`."""
+        first, second = self.pairs
+        return [
+            self.at_nodes(len(first)),
+            self.of_columns("arrays", first),
+            self.of_columns("arrays", second),
+            self.of_columns(offsets, first).minus(self.of_columns(offsets, second)),
+            self.of_columns(common, 0 * first),
+        ]
+
     def of_columns(self, block: str, rows: np.ndarray) -> Mix:
         """One row of a block for each column of such measurements."""
         return Mix.of(block, np.tile(rows, len(self.track)))

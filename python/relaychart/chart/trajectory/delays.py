@@ -78,13 +78,7 @@ def delay_difference_factors(heard: Heard, state: State) -> list[Factor]:
     ) -> np.ndarray:
         return scale[:, 0] * (distance(points, one) - distance(points, other)) + offset[:, 0]
 
-    arguments = [
-        heard.at_nodes(len(first)),
-        heard.of_columns("arrays", first),
-        heard.of_columns("arrays", second),
-        heard.of_columns("delay_offsets", first).minus(heard.of_columns("delay_offsets", second)),
-        heard.of_columns("delay_scale", 0 * first),
-    ]
+    arguments = heard.of_pairs("delay_offsets", "delay_scale")
     doubt = np.column_stack(
         [np.hypot(heard.doubt(a), heard.doubt(b)) for a, b in zip(first, second, strict=True)]
     )

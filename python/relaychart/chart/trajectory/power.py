@@ -34,13 +34,7 @@ def power_factors(heard: Heard, log_power: np.ndarray, state: State) -> list[Fac
     ) -> np.ndarray:
         return gain[:, 0] - exponent[:, 0] * np.log(distance(points, one) / distance(points, other))
 
-    arguments = [
-        heard.at_nodes(len(first)),
-        heard.of_columns("arrays", first),
-        heard.of_columns("arrays", second),
-        heard.of_columns("log_gains", first).minus(heard.of_columns("log_gains", second)),
-        heard.of_columns("exponent", 0 * first),
-    ]
+    arguments = heard.of_pairs("log_gains", "exponent")
     return [
         measurement(
             "power", model, arguments, louder, np.ones(louder.shape), state, heard.pair_weight, in_turns=False

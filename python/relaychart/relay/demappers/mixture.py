@@ -46,8 +46,10 @@ class GaussianMixture(Demapper):
             if len(totals) > 1 and totals[-1] - totals[-2] < TOLERANCE * fitted:
                 break
             self.coefficients = self._maximised(np.einsum("kmn,kn->km", monomials, posterior))
-        # Each free number gains half a nat by chance, with a variance of a half. On new data it loses that.
-        chance = (2 * len(monomials) + 3 + 3 * (len(monomials) - 1) * self.nonlinear) / 2
+        # A mean has two numbers. The shared covariance has three, and so has each further one that is kept.
+        free_numbers = 2 * len(monomials) + 3 + 3 * (len(monomials) - 1) * self.nonlinear
+        # Each gains half a nat by chance, with a variance of a half. On new data it loses that.
+        chance = free_numbers / 2
         needed = max(chance + SIGNIFICANCE * np.sqrt(chance), WORTHWHILE * fitted)
         self.significant = totals[-1] - totals[0] > needed
         self.flattery = 2 * chance / fitted
@@ -89,9 +91,8 @@ class PooledMixture(GaussianMixture):
         (uu, uv, vv), (du, duv, dv) = pooled, own - pooled[:, None]
         # The trace of (pooled⁻¹ difference)², times half the count, is χ² with 3 degrees of freedom a pair.
         determinant = uu * vv - uv * uv
-        traces = ((vv * du - 2 * uv * duv + uu * dv) / determinant) ** 2 - 2 * (
-            du * dv - duv * duv
-        ) / determinant
+        trace = (vv * du - 2 * uv * duv + uu * dv) / determinant
+        traces = trace**2 - 2 * (du * dv - duv * duv) / determinant  # For 2 by 2, tr M² = (tr M)² - 2 det M.
         chance = 3 * (len(counts) - 1)
         self.nonlinear = 1 - chance / max(traces @ counts / 2, chance)
         return pooled[:, None] + self.nonlinear * (own - pooled[:, None])

@@ -18,9 +18,10 @@ from relaychart.relay.tracking.samples import Samples
 
 MAX_CFO = 0.1  # Cycles a symbol, either way, that the pilots are searched over.
 FIRST_STRETCH = (64, 256)  # Symbols: twice the pilots, within these.
-STARTS = 12
+STARTS = 12  # The best fits to the pilots, that are followed.
 STEPS = 6  # Of EM on each stretch.
-LINES, LINE_STARTS = 3, 5
+LINES = 3  # One for each source, and one to spare.
+LINE_STARTS = 5  # The pairs of their CFOs that fit the pilots best.
 HOPELESS = 12.0  # Nats behind the best trial: odds of 1 in 160,000.
 FINE = 4  # Phases count as equal within 1 / FINE of the constellation's symmetry.
 
@@ -39,12 +40,14 @@ def acquire(samples: Samples) -> Fit | None:
     rough, _, matches = rough_search(samples)
     if not matches:
         return None
+    # Start near the rough CFOs, and double the stretch until it is the whole burst.
     trials = least_squares(
         head, _grid(rough.cfo[0], _coarse_step(samples), same_phase / stretch), STARTS
     ).carriers
     while stretch < len(samples.x):
         trials = _survivors(refined(trials, samples.first(stretch), STEPS), same_phase / (2 * stretch))
         stretch *= 2
+    # Add the starts from the spectrum, weed all out with a few steps, and take the rest to convergence.
     lines = _spectral_lines(samples)
     from_lines = least_squares(samples, np.array([lines, lines]), LINE_STARTS).carriers
     trials = Carriers(*map(np.concatenate, zip(trials, from_lines, strict=True)))

@@ -86,38 +86,46 @@ def refined(start: Carriers, samples: Samples, steps: int = MAX_STEPS) -> Fit:
 
 
 def _maximised(fit: Fit, samples: Samples) -> Carriers:
-    """The M step, as corrections to the present gains: g[n] becomes g[n] (α + β t), with t from -1 to 1."""
-    (old, gains, expected, _), (x, time, *_) = fit, samples
+    """The M step: each source's gain becomes its present phasor times α + β t, with t from -1 to 1."""
+    old, x, time = fit.carriers, samples.x, samples.time
     middle, half = (time[-1] + time[0]) / 2, (time[-1] - time[0]) / 2
     t = ((time - middle) / half).astype(np.float32)
-    powers = np.array([np.ones_like(t), t, t * t]).T
-    size = np.abs(old.gains)[..., None]
-    turn = np.where(size > 0, gains, 1) / np.where(size > 0, size, 1).astype(np.float32)
-    level = np.sqrt(energy(x).mean(dtype=float))
-
-    # The normal equations. Each entry is a sum over the burst, weighted by 1, t or t².
-    matched = ((turn * expected.symbols).conj() * (x / np.float32(level))) @ powers[:, :2]
-    own = expected.energies @ powers
-    shared = (turn[:, 0].conj() * turn[:, 1] * expected.product) @ powers
-    sums = np.array([[own[:, 0], shared], [shared.conj(), own[:, 1]]], complex)
-    normal = sums[..., [[0, 1], [1, 2]]].transpose(2, 0, 3, 1, 4).reshape(-1, 4, 4)
-    right = matched.reshape(-1, 4, 1)
-    solved = np.linalg.solve(normal + MIN_NOISE_SHARE * np.eye(4), right)
+    level = np.sqrt(energy(x).mean(dtype=float))  # α, β and the noise are in units of this.
+    normal, right = _normal_equations(fit, x / np.float32(level), t)
+    unknowns = right.shape[1]
+    solved = np.linalg.solve(normal + MIN_NOISE_SHARE * np.eye(unknowns), right)
+    alpha, beta = solved[:, ::2, 0], solved[:, 1::2, 0]
 
     unexplained = len(x) - (solved.conj() * right).real.sum(axis=(1, 2))
-    noise = np.maximum(unexplained / max(len(x) - 4, 1), MIN_NOISE_SHARE)
-    alpha, beta = solved[:, ::2, 0], solved[:, 1::2, 0]
-    # A source that is lost in the noise has no phase to follow.
+    noise = np.maximum(unexplained / max(len(x) - unknowns, 1), MIN_NOISE_SHARE)
+
+    # Im(β / α), drawn to zero for a source that is lost in the noise and has no phase to follow.
     slope = (beta * alpha.conj()).imag / (energy(alpha) + noise[:, None] / len(x))
     faster = np.arctan(slope) / (2 * np.pi * half)
-    if not old.cfo.any() and (energy(alpha) * slope**2 * own[..., 2] / noise[:, None]).sum() < CFO_EVIDENCE:
+    # The slopes gain |α slope|² Σ |s|² t² / N nats. Constant gains stay so unless that beats chance.
+    slope_weights = normal.diagonal(axis1=1, axis2=2)[:, 1::2].real
+    evidence = (energy(alpha) * slope**2 * slope_weights / noise[:, None]).sum()
+    if not old.cfo.any() and evidence < CFO_EVIDENCE:
         faster[:] = 0
-    return Carriers(
-        level * alpha * np.exp(1j * (np.angle(old.gains) - 2 * np.pi * faster * middle)),
-        old.cfo + faster,
-        noise * level**2,
-        _shares(expected.posterior),
-    )
+
+    # α holds at the middle of the burst, and `Carriers` has the gains at time 0.
+    gains = level * alpha * np.exp(1j * (np.angle(old.gains) - 2 * np.pi * faster * middle))
+    return Carriers(gains, old.cfo + faster, noise * level**2, _shares(fit.expected.posterior))
+
+
+def _normal_equations(fit: Fit, x: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix [trials, 4, 4] and right side [trials, 4, 1] for the unknowns αA, βA, αB and βB."""
+    size, expected = np.abs(fit.carriers.gains)[..., None], fit.expected
+    phasors = np.where(size > 0, fit.gains, 1) / np.where(size > 0, size, 1).astype(np.float32)
+    # Each entry is a sum over the burst, weighted by 1, t or t².
+    powers = np.array([np.ones_like(t), t, t * t]).T
+    matched = ((phasors * expected.symbols).conj() * x) @ powers[:, :2]
+    own = expected.energies @ powers
+    shared = (phasors[:, 0].conj() * phasors[:, 1] * expected.product) @ powers
+    sums = np.array([[own[:, 0], shared], [shared.conj(), own[:, 1]]], complex)
+    # Two sources meet in a 2 by 2 block, where α with α takes t⁰, α with β takes t¹, and β with β t².
+    blocks = sums[..., [[0, 1], [1, 2]]]  # [source, source, trial, term, term]
+    return blocks.transpose(2, 0, 3, 1, 4).reshape(-1, 4, 4), matched.reshape(-1, 4, 1)
 
 
 def _shares(posterior: np.ndarray) -> np.ndarray:

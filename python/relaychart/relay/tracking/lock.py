@@ -69,8 +69,9 @@ def examine(samples: Samples, channel: Channel) -> tuple[int | None, bool]:
     lock = Lock.of(samples, channel)
     if not lock.anchored:
         return 0, False
-    if lock.falls.max() > DECISIVE:
-        return int(lock.places[lock.falls.argmax()]), False
+    falls = lock.falls
+    if falls.max() > DECISIVE:
+        return int(lock.places[falls.argmax()]), False
     return None, bool(lock.margin > DECISIVE and lock.pilot_odds > 0)
 
 

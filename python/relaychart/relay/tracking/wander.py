@@ -17,6 +17,7 @@ BLOCK = 32  # Symbols that share one estimate.
 # In blocks. It averages nearly 400 symbols, so the noise of two gains costs 0.02 dB.
 WINDOW = np.hanning(19)[1:-1].astype(np.float32)
 SHORT_WINDOW = np.ones(2, np.float32)
+_JUMP_LAG = (len(SHORT_WINDOW) + 1) * BLOCK  # One block lies between two stretches, for the jump itself.
 # Of the constellation's symmetry. A jump of a half looks the same either way, and so can one of a quarter in
 # both of two equal sources, which then swap places.
 SAFE_JUMP = 1 / 6
@@ -66,23 +67,29 @@ def jump_at(samples: Samples, gains: np.ndarray, carriers: np.ndarray, noise: fl
     The window hides a jump, so this compares short stretches on either side of each block. A clipper also
     pulls a turning point to and fro, so the jump must last, and show in the window at half its size.
     """
-    expected = _expectation(samples, gains, noise)
+    safe = SAFE_JUMP / samples.constellation.symmetry
+    jump, chance = _short_changes(samples, gains, carriers, noise)
+    middle = np.arange(jump.shape[1]) + _JUMP_LAG // 2
+    wander, reach = gains * carriers.conj(), len(WINDOW) * BLOCK // 2
+    before = wander.take(middle - reach, axis=1, mode="clip")
+    after = wander.take(middle + reach, axis=1, mode="clip")
+    lasts = np.abs(turns_of(after * before.conj())) > safe / 2
+    jumps = (lasts & (jump > np.maximum(safe, SIGNIFICANCE * chance))).any(axis=0)
+    return int(jumps.argmax()) if jumps.any() else None
+
+
+def _short_changes(
+    samples: Samples, gains: np.ndarray, carriers: np.ndarray, noise: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """[sources, n - lag] the turns between short stretches `_JUMP_LAG` apart, and their standard error."""
+    expected, lag = _expectation(samples, gains, noise), _JUMP_LAG
     local = _local_gains(samples.x, carriers, expected, SHORT_WINDOW)
-    lag = (len(SHORT_WINDOW) + 1) * BLOCK
-    jump = np.abs(turns_of(local[:, lag:] * local[:, :-lag].conj()))
+    change = np.abs(turns_of(local[:, lag:] * local[:, :-lag].conj()))
     # A stretch's phase has a variance of N / (2 |g|² symbols), with its own N, which a pulse raises.
     symbols, missed = SHORT_WINDOW.sum() * BLOCK, _residual_power(samples.x, local * carriers, expected)
     noises = convolve1d(_sums(missed, BLOCK), SHORT_WINDOW).repeat(BLOCK)[: len(missed)] / symbols
     variance = noises / (2 * energy(gains).mean(axis=1, keepdims=True) * symbols)
-    chance = np.sqrt(variance[:, lag:] + variance[:, :-lag]) / (2 * np.pi)
-    safe, slow = SAFE_JUMP / samples.constellation.symmetry, gains * carriers.conj()
-    middle = np.arange(jump.shape[1]) + lag // 2
-    before, after = (
-        slow.take(middle + side * len(WINDOW) * BLOCK // 2, axis=1, mode="clip") for side in (-1, 1)
-    )
-    lasts = np.abs(turns_of(after * before.conj())) > safe / 2
-    jumps = (lasts & (jump > np.maximum(safe, SIGNIFICANCE * chance))).any(axis=0)
-    return int(jumps.argmax()) if jumps.any() else None
+    return change, np.sqrt(variance[:, lag:] + variance[:, :-lag]) / (2 * np.pi)
 
 
 def _expectation(samples: Samples, gains: np.ndarray, noise: float) -> Expected:
