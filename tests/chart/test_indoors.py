@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
@@ -9,26 +8,7 @@ from relaychart.chart.encoder import training
 from relaychart.chart.metrics import score
 from relaychart.chart.online import Learner
 from relaychart.errors import UserError
-from relaychart.sim import site as sites
-
-ROWS = {"factory": 8000, "office": 6000, "lab": 8000}
-
-
-@cache
-def indoors(name):
-    """(site, geometry, a walk to learn from, a later one)."""
-    testbed = sites.Testbed(sites.SITES[name], seed=4)
-    site = testbed.site
-    geometry = Geometry(testbed.xyz, site.frequencies, site.facing, site.height)
-    return site, geometry, testbed.record(0, ROWS[name]), testbed.record(1, 1000)
-
-
-def fit(name, change=np.asarray, **options):
-    site, _, walk, _ = indoors(name)
-    return Chart.fit(change(walk.csi), walk.t, groups=site.groups, **options)
-
-
-fitted = cache(fit)
+from support.indoors import fit, fitted, in_metres, indoors
 
 
 def error(name, chart, change=np.asarray):
@@ -93,9 +73,7 @@ def test_a_stream_with_a_geometry_resumes_in_the_same_frame():
         learner = Learner(4, 32, groups=site.groups, geometry=None if chart else geometry, resume=chart)
         learner.add(walk.csi[rows], walk.t[rows])
         chart = Chart.from_bytes(learner.update().to_bytes())
-    assert chart.report.units == "m" and error("lab", chart) < 1.2 * error(
-        "lab", fit("lab", geometry=geometry)
-    )
+    assert chart.report.units == "m" and error("lab", chart) < 1.2 * error("lab", in_metres("lab"))
 
 
 def test_one_array_says_what_its_geometry_leaves_open():

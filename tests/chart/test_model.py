@@ -31,7 +31,7 @@ def test_any_chunking_gives_the_same_points(cuts):
 def test_unusable_rows_give_nan_and_are_counted_and_spikes_are_repaired():
     clean, t, _ = (each[:300] for each in square())
     csi, t = clean.copy(), t.copy()
-    csi[3], csi[5, 0, 0], csi[7, 1, 1], csi[9, 2, 2], t[11] = 0, np.nan, np.inf, 1e9, np.nan
+    csi[3], csi[5, :, 0], csi[7], csi[9, 2, 2], t[11] = 0, np.nan, np.inf, 1e9, np.nan
     points, match = fitted().locate(csi)
     assert (
         np.flatnonzero(np.isnan(points).any(axis=1)).tolist()

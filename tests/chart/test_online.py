@@ -73,3 +73,20 @@ def test_a_version_1_chart_resumes_and_keeps_its_places():
     new = learner.update()
     assert new.encoder.projection and len(new.memory) == len(old.encoder.atoms) + len(csi)
     assert np.linalg.norm(new.encode(csi) - old.encode(csi), axis=1).mean() < 0.3 * old.encoder.points.std()
+
+
+def test_another_days_walk_leaves_surveyed_ground_as_it_was_and_adds_its_own():
+    (csi, t, pos), (later, _, later_pos), today = square(), square(1), retuned(square(2)[0])[0]
+    before = Chart.fit(csi[:1200], t[:1200], known=pos[:1200])
+    after = Chart.fit(today, t, resume=before)
+    was, now = (np.linalg.norm(chart.encode(later) - later_pos, axis=1) for chart in (before, after))
+    assert not before.report.warnings and (after.report.rows, after.report.retunes) == (1200 + len(t), 1)
+    assert now[:1200].mean() < 1.2 * was[:1200].mean() and now[1200:].mean() < was[1200:].mean() / 2
+
+
+def test_an_unsurveyed_chart_resumes_in_its_own_frame():
+    csi, t, _ = square(1)
+    before, after = (
+        chart.encode(csi) for chart in (fitted(), Chart.fit(csi[:400], t[:400], resume=fitted()))
+    )
+    assert np.linalg.norm(after - before, axis=1).mean() < 0.05 * before.std()

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,12 +108,30 @@ def test_a_chart_that_means_nothing_warns(spoil):
     assert report.quality < 0.2 and report.warnings
 
 
-def test_a_retune_halfway_is_reported_and_both_halves_are_charted():
+def test_a_retune_halfway_is_undone_and_both_halves_lie_on_one_map():
     csi, t, pos = square()
     later = retuned(csi)[0]
+    chart = Chart.from_bytes(Chart.fit(np.r_[csi, later], np.r_[t, t + t[-1] + t[1]]).to_bytes())
+    assert (chart.report.retunes, chart.report.eras, chart.report.warnings) == (1, 1, ())
+    assert score(chart.encode(np.r_[csi, later]), np.r_[pos, pos])["error_m"] < 2
+
+
+def test_a_change_that_no_phases_explain_is_reported_and_both_halves_are_charted():
+    csi, t, pos = square()
+    later = csi[:, [3, 6, 0, 5, 2, 7, 4, 1]]
     chart = Chart.fit(np.r_[csi, later], np.r_[t, t + t[-1] + t[1]])
     assert chart.report.eras == 2 and "changed for good" in chart.report.warnings[-1]
     assert min(score(chart.encode(each), pos)["tw"] for each in (csi, later)) > 0.98
+
+
+def test_a_walk_that_never_returns_has_no_shape_without_range_and_says_so():
+    walk, rng = (
+        load_walk(Path(__file__).parents[2] / "benchmarks/walks/avenue.rays.npz")[::3],
+        np.random.default_rng(0),
+    )
+    csi, t, _ = FAULTS["random_timing"](measure(walk, 2, 4, rng=rng), walk.t, walk.pos, rng)
+    report = Chart.fit(csi, t).report
+    assert report.quality < 0.6 and "shape can't be known" in report.warnings[0] and report.error is None
 
 
 @pytest.mark.parametrize("rows, columns", [(1, 4), (8, 8), (8, 2)])

@@ -90,3 +90,16 @@ def save_false_claims(folder):
     paths = sorted(folder.iterdir())
     (folder / "reftx-offsets-a.json").write_text("{}")
     return paths
+
+
+def site_description(site):
+    """What a user would type for a simulated site whose arrays have one row."""
+    arrays = [
+        {
+            "location": mount[:3],
+            "azimuth": mount[3],
+            "assignments": np.flatnonzero(site.groups == group).tolist(),
+        }
+        for group, mount in enumerate(site.mounts)
+    ]
+    return {"frequency": site.carrier, "bandwidth": site.bandwidth, "height": site.height, "antennas": arrays}

@@ -1,6 +1,7 @@
 """The first pass of `Chart.fit`: from a recording of any length to the rows that it learns from."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -38,10 +39,14 @@ def remember(
     dims: int,
     known: np.ndarray | None,
     given: Cleanup,
+    earlier: Memory | None,
     progress: Callable[[int], object],
 ) -> tuple[Memory, Cleanup, int]:
-    """The rows to learn from, how to clean them, and how many of all `rows` are unusable."""
+    """The rows to learn from, `earlier` ones too; how to clean them; and how many `rows` are unusable."""
     collector, heard, size = Collector(given), 0, max(1, BATCH_VALUES // (given.shape[0] * given.shape[1]))
+    if earlier:
+        collector.add(replace(earlier, number=np.full(len(earlier), -1)))
+        line = line._replace(segment=line.segment + earlier.segment[-1] + 1)
     for start in range(0, len(line.order), size):
         order, t, segment = (each[start : start + size] for each in line)
         batch = Memory.of(

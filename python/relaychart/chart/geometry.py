@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.constants import speed_of_light
 
 from relaychart.errors import UserError
+from relaychart.files.site import SiteFile
 
 CARRIERS = (1e7, 1e12)  # Hz. Below this, the frequencies were given in MHz or relative to the carrier.
 MAX_METRES = 1e8
@@ -50,6 +51,10 @@ class Geometry:
             raise UserError("frequencies names one subcarrier twice (float32 may be too coarse for them)")
         if self.facing is not None and np.abs(self.facing).max(initial=0) > 2 * np.pi + 1e-6:
             raise UserError("facing must be in radians, not degrees")
+
+    @classmethod
+    def of_site(cls, site: SiteFile, subcarriers: int) -> "Geometry":
+        return cls(site.xyz, site.frequencies(subcarriers), site.facing, site.height)
 
     @property
     def wavelength(self) -> float:

@@ -1,24 +1,33 @@
-"""`Chart`: fit it, encode with it, save it and load it."""
+"""`Chart`: fit it, estimate positions with it, save it and load it."""
 
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from relaychart.chart import fitting, storage
+from relaychart.chart import estimating, fitting, resuming, storage
+from relaychart.chart.accuracy import Accuracy
 from relaychart.chart.calibration import antenna_turns
 from relaychart.chart.csi.cleanup import Cleanup
-from relaychart.chart.csi.timeline import timeline
-from relaychart.chart.encoder import Encoder
+from relaychart.chart.csi.timeline import seconds, timeline, walks
+from relaychart.chart.encoder import Encoder, Lookup
+from relaychart.chart.estimating import Estimate
 from relaychart.chart.geometry import Geometry
 from relaychart.chart.memory import Memory
 from relaychart.chart.reduction import Reduction
 from relaychart.chart.report import Report
+from relaychart.chart.retune import ROWS as JUDGED_ROWS
+from relaychart.chart.retune import Retune, Tuner, distinct
+from relaychart.chart.tracking import Tracker
 from relaychart.errors import UserError
 from relaychart.files.archive import archive_from_bytes, archive_to_bytes, load_archive, save_archive
 from relaychart.files.outputs import StrPath
+
+if TYPE_CHECKING:
+    from relaychart.chart.recipe import Solution
 
 RECIPES = ("default", "paper")
 CHUNK_VALUES = 2**19  # Encoded at a time: small enough to stay in the cache between passes.
@@ -33,6 +42,7 @@ class Chart:
     memory: Memory | None = None  # What learning resumes from; the paper's recipe has none.
     reduction: Reduction | None = None
     geometry: Geometry | None = None  # As `Geometry.for_csi` gives it.
+    accuracy: Accuracy | None = None  # The paper's recipe and version 1 have none.
 
     @classmethod
     def fit(
@@ -45,10 +55,12 @@ class Chart:
         dims: int = 2,
         known: np.ndarray | None = None,
         segments: np.ndarray | None = None,
+        transmitters: np.ndarray | None = None,
         groups: np.ndarray | None = None,
         geometry: Geometry | None = None,
         mask: np.ndarray | None = None,
         reduction: Reduction | None = None,
+        resume: "Chart | None" = None,
         seed: int = 0,
         progress: Callable[[int], object] = lambda rows: None,
     ) -> "Chart":
@@ -59,10 +71,12 @@ class Chart:
         dims: 2 or 3.
         known: [N, dims] positions in metres, NaN where not surveyed. The chart is then in metres.
         segments: [N] a number for each recording; rows of different ones are never neighbours in time.
+        transmitters: [N] a number or a name for each row's sender. They share the chart.
         groups: [antennas] a number for each set of antennas that share phase and timing.
         geometry: the antennas' places and the band. The chart is then in metres, in their frame.
         mask: [subcarriers] False for those to ignore, after any reduction. Dead ones are found anyway.
         reduction: applied, here and by `encode`, to CSI that still has its full width.
+        resume: a chart to add this walk to. It keeps its frame, groups, geometry, mask and reduction.
         progress: called with the number of further rows read.
         """
         if recipe not in RECIPES:
@@ -71,16 +85,27 @@ class Chart:
         csi = _checked(csi)
         if len(csi) < fitting.MIN_ROWS:
             raise UserError(f"a chart needs at least {fitting.MIN_ROWS} rows, not {len(csi)}")
-        read = partial(_read, csi, reduction)
-        _, antennas, subcarriers = read(slice(0)).shape
-        given = Cleanup.for_shape(antennas, subcarriers, mask, groups)
-        if geometry and recipe == "paper":
-            raise UserError("the paper's recipe has no use for a geometry")
-        if geometry:
-            geometry = geometry.for_csi(given.groups, csi.shape[2], subcarriers)
-        line, rng = timeline(len(csi), t, rate, segments), np.random.default_rng(seed)
-        known = fitting.checked_known(known, len(csi), dims)
-        memory, cleanup, unusable = fitting.remember(read, line, len(csi), dims, known, given, progress)
+        if recipe == "paper" and (geometry or resume):
+            raise UserError("the paper's recipe has no use for a geometry, and can't resume")
+        if resume:
+            resume.check_shape(csi.shape[1], csi.shape[2], "the chart to resume")
+            earlier, reduction, geometry = (
+                resuming.remembered(resume, dims),
+                resume.reduction,
+                resume.geometry,
+            )
+            given, resume = resume.encoder.cleanup, resuming.uncalibrated(resume)
+            read = partial(_read, csi, reduction, turns=given.turns)
+        else:
+            earlier, read = None, partial(_read, csi, reduction)
+            _, antennas, subcarriers = read(slice(0)).shape
+            given = Cleanup.for_shape(antennas, subcarriers, mask, groups)
+            geometry = geometry and geometry.for_csi(given.groups, csi.shape[2], subcarriers)
+        line = timeline(len(csi), t, rate, walks(len(csi), segments, transmitters))
+        known, rng = fitting.checked_known(known, len(csi), dims), np.random.default_rng(seed)
+        memory, cleanup, unusable = fitting.remember(
+            read, line, len(csi), dims, known, given, earlier, progress
+        )
         if recipe == "paper":
             from relaychart.chart.paper_recipe import solve as solve_as_in_the_paper
 
@@ -89,10 +114,35 @@ class Chart:
             )
         from relaychart.chart.recipe import solve  # Loading and encoding shouldn't wait for torch to import.
 
-        encoder, found = solve(memory, cleanup, geometry, check=True, rng=rng)
-        memory.known[np.isin(memory.number, found.left_out)] = np.nan
-        report = Report.of(found, cleanup, len(csi), unusable)
-        return cls(encoder, report, memory.for_keeping(cleanup), reduction, geometry)
+        solution = solve(memory, cleanup, geometry, check=known is not None or not resume, rng=rng)
+        return cls.of(solution, len(csi), unusable, reduction, geometry, resume, resume)
+
+    @classmethod
+    def of(
+        cls,
+        solution: "Solution",
+        rows: int,
+        unusable: int,
+        reduction: Reduction | None,
+        geometry: Geometry | None,
+        resumed: "Chart | None",
+        before: "Chart | None",
+    ) -> "Chart":
+        """From the `solution` for so many `rows` beyond a `resumed` chart's, in the frame of `before`."""
+        encoder, accuracy, findings, memory = solution
+        if before and findings.units != "m":
+            encoder = resuming.in_frame_of(before, encoder)
+        tunings = (resumed.encoder.tunings if resumed else ()) + encoder.tunings
+        if resumed:
+            rows, unusable = rows + resumed.report.rows, unusable + resumed.report.unusable_rows
+        return cls(
+            replace(encoder, tunings=distinct(tunings)[-resuming.MAX_TUNINGS :]),
+            Report.of(findings, encoder.cleanup, rows, unusable),
+            memory.for_keeping(encoder.cleanup),
+            reduction,
+            geometry,
+            accuracy,
+        )
 
     @property
     def antennas(self) -> int:
@@ -107,37 +157,88 @@ class Chart:
     def dims(self) -> int:
         return self.encoder.points.shape[1]
 
+    def estimate(
+        self,
+        csi: np.ndarray,
+        t: np.ndarray | None = None,
+        *,
+        transmitters: np.ndarray | None = None,
+        segments: np.ndarray | None = None,
+    ) -> Estimate:
+        """The point of each row of `csi` [N, antennas, subcarriers], with its error bar.
+
+        With times `t` [N] the points are tracked, and row i uses only the rows up to i. Each of the
+        `transmitters` [N], within each of the `segments` [N], has a track of its own.
+        """
+        found = self.look_up(csi)
+        if t is None:
+            return estimating.each_alone(found, self.accuracy)
+        names = walks(len(csi), segments, transmitters).tolist()
+        return estimating.tracked(found, self.accuracy, Tracker(), seconds(t, len(csi)), names)
+
     def encode(self, csi: np.ndarray) -> np.ndarray:
-        """Points [N, dims] of `csi` [N, antennas, subcarriers]; NaN for a row with no usable measurement."""
-        return self.locate(csi)[0]
+        """The encoder's points [N, dims] alone: those of the most alike places, even for CSI from elsewhere.
+
+        A row with no usable measurement gives NaN.
+        """
+        return self.look_up(csi, judge=False).points
 
     def locate(self, csi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Points [N, dims], and each row's correlation [N] with its best atom, from 0 to 1."""
+        """Those points, and how well each row matches the chart [N], from 0 to 1."""
+        return self.look_up(csi)[:2]
+
+    def look_up(self, csi: np.ndarray, judge: bool = True) -> Lookup:
+        """All that `Encoder.locate` finds, for any number of rows."""
         csi = _checked(csi)
         self.check_shape(csi.shape[1], csi.shape[2])
-        points, match = np.empty((len(csi), self.dims)), np.empty(len(csi), np.float32)
         size = max(32, CHUNK_VALUES // (csi.shape[1] * csi.shape[2]))
-        for start in range(0, len(csi), size):
-            rows = slice(start, start + size)
-            points[rows], match[rows] = self.encoder.locate(_read(csi, self.reduction, rows))
-        return points, match
+        parts = [
+            self.encoder.locate(_read(csi, self.reduction, slice(start, start + size)), judge)
+            for start in range(0, max(len(csi), 1), size)
+        ]
+        return Lookup(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def mismatch(self, match: np.ndarray) -> str | None:
-        """A warning if the `match` [N] that `locate` gave says that this chart doesn't fit that CSI."""
-        match = match[np.isfinite(match)]
-        usual = self.report.usual_match
-        if not len(match) or np.median(match) >= usual - min(0.2 * usual, 0.05 + 1.5 * (1 - usual)):
+    def mismatch(self, match: np.ndarray, csi: np.ndarray | None = None) -> str | None:
+        """A warning if this chart doesn't fit the CSI that gave `match` [N].
+
+        With that `csi`, or a sample of it, a retune is also found where it hardly lowers the match.
+        """
+        if csi is not None and self.retuned(csi) is not None:
+            return "the radio was retuned and needs calibrating: other antenna phases fit this CSI better"
+        match, usual = match[np.isfinite(match)], self.report.usual_match
+        doubtful = self.accuracy.doubtful_match if self.accuracy else max(0.8 * usual, 2.5 * usual - 1.55)
+        if not len(match) or np.median(match) >= doubtful:
             return None
         return (
             f"the CSI matches the chart at {np.median(match):.2f} where {usual:.2f} is usual: "
             "the radio was retuned and needs calibrating, or the place or its surroundings are new"
         )
 
+    def retuned(self, csi: np.ndarray) -> np.ndarray | None:
+        """The phases for `calibrated`, if `csi` is of known ground and surely needs them."""
+        retune = self.best_tuning(csi)
+        return np.angle(retune.turns) if retune and retune.certain else None
+
+    def best_tuning(self, csi: np.ndarray) -> Retune | None:
+        """None unless there are phases under which `csi` is of known ground."""
+        encoder, csi = self.encoder, _checked(csi)
+        self.check_shape(csi.shape[1], csi.shape[2])
+        if not (encoder.projection and encoder.fingerprints and self.accuracy):
+            return None
+        tuner = Tuner(encoder.cleanup, encoder.projection.features, encoder.fingerprints)
+        sample = _read(csi, self.reduction, np.arange(0, len(csi), 1 + len(csi) // (JUDGED_ROWS + 1)))
+        rows, norm, _ = encoder.cleanup.apply(sample)
+        if not (tuner.has_phases and norm.any()):
+            return None
+        retune = tuner.retune(rows[norm > 0], encoder.tunings)
+        match = self.calibrated(np.angle(retune.turns)).encoder.locate(sample[norm > 0]).match
+        return retune if np.median(match) >= self.accuracy.doubtful_match else None
+
     def calibrated(self, phases: np.ndarray) -> "Chart":
         """This chart for a radio whose antennas have turned by `phases` [antennas], in radians."""
         cleanup, turns = self.encoder.cleanup, antenna_turns(phases, self.antennas)
         cleanup = replace(cleanup, turns=turns if cleanup.turns is None else turns * cleanup.turns)
-        return replace(self, encoder=replace(self.encoder, cleanup=cleanup))
+        return replace(self, encoder=replace(self.encoder, cleanup=cleanup, tunings=()))
 
     def check_shape(self, antennas: int, subcarriers: int, name: str = "the chart") -> None:
         """Raise UserError, calling this chart `name`, unless it takes CSI of that shape."""
@@ -165,7 +266,9 @@ class Chart:
         return f"<Chart from {self.antennas} x {self.subcarriers} CSI to {self.dims}-D>"
 
     def _packed(self) -> tuple[dict[str, object], dict[str, np.ndarray]]:
-        return storage.pack(self.encoder, self.report, self.memory, self.reduction, self.geometry)
+        return storage.pack(
+            self.encoder, self.report, self.memory, self.reduction, self.geometry, self.accuracy
+        )
 
 
 def check_dims(dims: int) -> None:
@@ -182,7 +285,13 @@ def _checked(csi: np.ndarray) -> np.ndarray:
     return csi
 
 
-def _read(csi: np.ndarray, reduction: Reduction | None, rows: np.ndarray | slice) -> np.ndarray:
+def _read(
+    csi: np.ndarray, reduction: Reduction | None, rows: np.ndarray | slice, turns: np.ndarray | None = None
+) -> np.ndarray:
+    """Those `rows`, reduced, and without the antennas' `turns`."""
+    if turns is not None:
+        with np.errstate(invalid="ignore", over="ignore"):
+            return _read(csi, reduction, rows) * turns.conj()[:, None]
     if reduction is None or csi.shape[2] != reduction.subcarriers_in:
         return np.asarray(csi[rows])
     # Piece by piece, since rows of the full width may be a hundred times the size.

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.ndimage import binary_erosion, binary_propagation, uniform_filter1d
 
-from relaychart.chart.csi.cleanup import Cleanup, coherence
-from relaychart.chart.csi.features import FADED, Features
+from relaychart.chart.csi.cleanup import Cleanup
+from relaychart.chart.csi.features import FADED, Features, principal_components
 from relaychart.chart.encoder.hybrid import Projection
 from relaychart.chart.trajectory.track import NODES, Track
 
@@ -17,6 +17,7 @@ FADING_SECONDS = 1.0  # In which anything that moves has covered a wavelength.
 SMOOTHING = 0.5  # Nodes. A wider window would make neighbours look more alike than other visits can.
 COHERENT_WIDTH = 96  # Principal components of coherent rows that the encoder keeps.
 COMPONENTS, SLOW_WIDTH = 64, 32  # Of other features: so many are searched for so many slow ones.
+MAP_WIDTH = 192  # For the radio map.
 HALT_NODES = (4, 16)  # Over the first alone, a small array can't tell a halt from a walk across its beam.
 NOISE_RANGE = 4.0  # The noise's share of a row varies by some 6 dB along a walk.
 NOISE_SCATTER = 1.2  # Two estimates of it agree within this.
@@ -46,11 +47,19 @@ class Nodes:
             track = track.at_speed(_fading_speed(cleanup, rows, track))
         else:
             track = Track.of(t, segment, LEAST_ROWS, _pace(cleanup, rows, node_rows))
+        return cls.on(track, extractor, cleanup, rows, rng)
+
+    @classmethod
+    def on(
+        cls, track: Track, extractor: Features, cleanup: Cleanup, rows: np.ndarray, rng: np.random.Generator
+    ) -> "Nodes":
         if extractor.coherent:
             return cls(track, extractor, rows, np.zeros(rows.shape[1], np.float32), rng)
         features = np.concatenate(
             [extractor.of(cleanup, rows[at : at + CHUNK]) for at in range(0, len(rows), CHUNK)]
         )
+        if not (heard := cleanup.heard(rows)).all():
+            _fill_in(features, extractor.measured(cleanup, heard), track)
         centre = features.mean(axis=0)
         features -= centre
         return cls(track, extractor, features, centre, rng)
@@ -71,7 +80,7 @@ class Nodes:
     @cached_property
     def atoms(self) -> np.ndarray:
         """[n, width] each node under that projection, of unit norm."""
-        means = self._means if self.extractor.coherent else self.track.smoothed(self._means, SMOOTHING)
+        means = self.means if self.extractor.coherent else self.track.smoothed(self.means, SMOOTHING)
         return _unit(means @ self.projection.matrix + self.projection.offset)
 
     @cached_property
@@ -82,10 +91,18 @@ class Nodes:
     @cached_property
     def alike_unsmoothed(self) -> np.ndarray:
         """[n, n] the same with no smoothing along the walk, so that it can test the order of the nodes."""
-        return self.alike if self.extractor.coherent else _similarity(self._means @ self.projection.matrix)
+        return self.alike if self.extractor.coherent else _similarity(self.means @ self.projection.matrix)
 
     @cached_property
-    def _means(self) -> np.ndarray:
+    def compact(self) -> np.ndarray:
+        """[n, width] the nodes' means, by few enough principal components to estimate their noise."""
+        return self.means @ principal_components(
+            self.means, min(MAP_WIDTH, 2 + len(self.track) // 5), self.rng
+        )
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        """[n, features] of each node's rows. Coherent ones are brought to one phase first."""
         if not self.extractor.coherent:
             return self.track.means(self.features)
         middle = self.features[self.track.middle_rows].conj()
@@ -95,11 +112,19 @@ class Nodes:
     @cached_property
     def _components(self) -> np.ndarray:
         width = COHERENT_WIDTH if self.extractor.coherent else min(COMPONENTS, 2 + len(self.track) // 8)
-        return _principal_components(self._means, width, self.rng)
+        return principal_components(self.means, width, self.rng)
 
     @cached_property
     def _averaged(self) -> np.ndarray:
-        return self.track.smoothed(self._means @ self._components, SMOOTHING)
+        return self.track.smoothed(self.means @ self._components, SMOOTHING)
+
+
+def _fill_in(features: np.ndarray, measured: np.ndarray, track: Track) -> None:
+    """What was not `measured` becomes the mean of what was: in its node, or failing that in the recording."""
+    total, count = track.sums(features), track.sums(measured)
+    overall = total.sum(axis=0) / count.sum(axis=0).clip(min=1)
+    means = np.where(count > 0, total / count.clip(min=1), overall).astype(np.float32)
+    np.copyto(features, means[track.node_of_row], where=~measured)
 
 
 def _fades(cleanup: Cleanup, rows: np.ndarray, lag: int) -> bool:
@@ -107,13 +132,13 @@ def _fades(cleanup: Cleanup, rows: np.ndarray, lag: int) -> bool:
 
     If neither, a strong path stays, and the change from row to row measures the echoes' share, not the speed.
     """
-    near, far = (np.median(coherence(rows, each, cleanup.columns)) for each in (1, max(lag, 1)))
+    near, far = (np.median(cleanup.coherence(rows, each)) for each in (1, max(lag, 1)))
     return bool(far < FADED or 1 - far > 2 * (1 - near))
 
 
 def _fading_speed(cleanup: Cleanup, rows: np.ndarray, track: Track) -> np.ndarray:
     """[n] in proportion to the speed: in fading, 1 - coherence grows as the square of the distance moved."""
-    moved = np.sqrt((1 - coherence(rows, 1, cleanup.columns)).clip(min=1e-6))
+    moved = np.sqrt((1 - cleanup.coherence(rows, 1)).clip(min=1e-6))
     return track.means(np.r_[moved[:1], moved])
 
 
@@ -126,9 +151,7 @@ def _pace(cleanup: Cleanup, rows: np.ndarray, node_rows: int) -> np.ndarray:
     if len(rows) <= 2 * long:
         return np.ones(len(rows))
     noise, *changes = (
-        uniform_filter1d(
-            np.pad(1 - coherence(rows, lag, cleanup.columns), (lag // 2, lag - lag // 2), "edge"), short
-        )
+        uniform_filter1d(np.pad(1 - cleanup.coherence(rows, lag), (lag // 2, lag - lag // 2), "edge"), short)
         for lag in (1, short, long)
     )
     # Fading also changes consecutive rows as much as far ones, but by more than the noise does.
@@ -138,15 +161,6 @@ def _pace(cleanup: Cleanup, rows: np.ndarray, node_rows: int) -> np.ndarray:
         surely_still & (changes[1] < np.quantile(changes[1], 0.75) / 2), np.ones(long)
     )
     return np.where(binary_propagation(surely_still, mask=still), HALT_PACE, 1.0)
-
-
-def _principal_components(values: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """[features, count] the directions that hold most of `values` [n, features], by a randomised SVD."""
-    count = min(count, *values.shape)
-    basis = rng.standard_normal((len(values), count), np.float32)
-    for _ in range(2):
-        basis = np.linalg.qr(values @ (values.conj().T @ basis))[0]
-    return np.linalg.qr(values.conj().T @ basis)[0]
 
 
 def _slow_features(values: np.ndarray, track: Track) -> np.ndarray:

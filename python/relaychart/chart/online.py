@@ -1,24 +1,19 @@
 """Learning from an endless stream, in bounded memory, with the same core as the offline fit."""
 
-from dataclasses import replace
-
 import numpy as np
 
+from relaychart.chart import resuming
 from relaychart.chart.calibration import antenna_turns
 from relaychart.chart.csi.cleanup import Cleanup
-from relaychart.chart.encoder import Encoder, training
+from relaychart.chart.encoder import training
 from relaychart.chart.fitting import MIN_ROWS
 from relaychart.chart.geometry import Geometry
 from relaychart.chart.memory import Memory
 from relaychart.chart.model import Chart, check_dims
 from relaychart.chart.recipe import solve
-from relaychart.chart.report import Report
 from relaychart.chart.thinning import Collector
-from relaychart.chart.trajectory.survey import Similarity
-from relaychart.errors import UserError
 
 FIRST_ROWS = 64  # Rows from which the first chart is made, and by which a resumed one is checked.
-COMPARED_ROWS = 256  # By which a new chart is laid over the one before.
 
 
 class Learner:
@@ -57,20 +52,12 @@ class Learner:
             )
             return
         resume.check_shape(antennas, subcarriers)
-        if resume.memory is None:
-            raise UserError(
-                "a chart from the paper's recipe keeps no times, so learning can't resume from it"
-            )
-        if resume.dims != dims:
-            raise UserError(f"the chart to resume has {resume.dims} dimensions, not {dims}")
-        cleanup = resume.encoder.cleanup
+        memory, cleanup = resuming.remembered(resume, dims), resume.encoder.cleanup
         if cleanup.turns is not None:
             self._turns = cleanup.turns if self._turns is None else cleanup.turns * self._turns
-            self._resumed = self.chart = replace(
-                resume, encoder=replace(resume.encoder, cleanup=replace(cleanup, turns=None))
-            )
-        self._collector, self._geometry = Collector(cleanup, [resume.memory]), resume.geometry
-        self._first_segment = int(resume.memory.segment[-1]) + 1
+            self._resumed = self.chart = resuming.uncalibrated(resume)
+        self._collector, self._geometry = Collector(cleanup, [memory]), resume.geometry
+        self._first_segment = int(memory.segment[-1]) + 1
 
     @property
     def unusable_rows(self) -> int:
@@ -83,7 +70,7 @@ class Learner:
         return self.rows - self._empty_rows - self.charted_rows
 
     def add(self, csi: np.ndarray, t: np.ndarray, segment: np.ndarray | int = 0) -> None:
-        """Take `csi` [n, antennas, subcarriers] at times `t` [n]. `segment` counts clock restarts."""
+        """Take `csi` [n, antennas, subcarriers] at times `t` [n]. `segment` numbers the walks."""
         reduction = self._resumed.reduction if self._resumed else None
         if reduction and csi.shape[2] == reduction.subcarriers_in:
             csi = reduction.apply(csi)
@@ -113,36 +100,14 @@ class Learner:
         self.charted_rows = self.rows - self._empty_rows
         if self.rows - self.unusable_rows < (1 if self._resumed else MIN_ROWS):
             return self.chart
-        encoder, found = solve(
-            memory, cleanup, self._geometry, check=False, rng=np.random.default_rng(self._seed)
+        solution = solve(memory, cleanup, self._geometry, check=False, rng=np.random.default_rng(self._seed))
+        resumed = self._resumed
+        reduction = resumed.reduction if resumed else None
+        self.chart = Chart.of(
+            solution, self.rows, self.unusable_rows, reduction, self._geometry, resumed, self.chart
         )
-        if self.chart and found.units != "m":
-            encoder = _in_frame_of(self.chart, encoder)
-        rows, unusable, reduction = self.rows, self.unusable_rows, None
-        if earlier := self._resumed:
-            rows, unusable, reduction = (
-                rows + earlier.report.rows,
-                unusable + earlier.report.unusable_rows,
-                earlier.reduction,
-            )
-        report = Report.of(found, cleanup, rows, unusable)
-        self.chart = Chart(encoder, report, memory.for_keeping(cleanup), reduction, self._geometry)
         return self.chart
 
     def _check_resumed(self) -> None:
         if self._resumed:
-            self.mismatch = self._resumed.mismatch(
-                self._resumed.encoder.locate(np.concatenate(self._first_rows))[1]
-            )
-
-
-def _in_frame_of(before: Chart, encoder: Encoder) -> Encoder:
-    """`encoder`, turned and moved to put the places that `before` knew where it had them."""
-    assert before.memory
-    csi = before.memory.csi[:: 1 + len(before.memory) // COMPARED_ROWS]
-    (then, _), (now, match) = before.encoder.locate(csi), encoder.locate(csi)
-    found = np.isfinite(then + now).all(axis=1)
-    if not found.any():
-        return encoder
-    frame = Similarity.fit(now[found], then[found], match[found].astype(float) ** 4)._replace(scale=1.0)
-    return replace(encoder, points=frame.apply(encoder.points))
+            self.mismatch = self._resumed.mismatch(self._resumed.locate(np.concatenate(self._first_rows))[1])

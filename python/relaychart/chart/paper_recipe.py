@@ -11,7 +11,7 @@ from relaychart.chart.encoder import Encoder, similarity
 from relaychart.chart.fitting import Reader
 from relaychart.chart.memory import Memory
 from relaychart.chart.metrics import affine_map
-from relaychart.chart.report import Findings, Report, consistency
+from relaychart.chart.report import Findings, Report, consistency, verdict_on_neighbours
 from relaychart.chart.trajectory.survey import Survey
 from relaychart.chart.trajectory.survey_checks import check_width, mistyped
 from relaychart.chart.trajectory.track import Track
@@ -49,10 +49,10 @@ def solve(
         encoder, left_out = _in_metres(encoder, survey, memory)
     track = Track.of(memory.t, memory.segment, 1, np.ones(len(memory)))
     sample = cleanup.apply(memory.csi[track.middle_rows]).rows
-    charted, match = encoder.locate_cleaned(sample)
+    charted, match, *_ = encoder.locate_cleaned(sample)
+    agreement = consistency(charted, similarity(sample, sample, cleanup.columns), track)
     found = Findings(
-        nodes=len(track),
-        quality=consistency(charted, similarity(sample, sample, cleanup.columns), track),
+        verdict=verdict_on_neighbours(len(track), agreement),
         # Trained atoms match some places far better than others, so a mismatch is below nearly all.
         usual_match=float(np.nanquantile(match, 0.05)),
         evidence=(),
@@ -65,7 +65,7 @@ def solve(
 
 def _in_metres(encoder: Encoder, survey: Survey, memory: Memory) -> tuple[Encoder, np.ndarray]:
     """The encoder under the affine map that fits the survey, and the surveyed rows that were left out."""
-    charted = encoder.locate(memory.csi[survey.rows])[0]
+    charted = encoder.locate(memory.csi[survey.rows]).points
     wrong = mistyped(survey, charted, np.zeros(len(charted), bool), 0.0)
     check_width(survey.positions[~wrong])
     place = affine_map(charted[~wrong], survey.positions[~wrong])

@@ -2,18 +2,21 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from relaychart.chart.accuracy import Accuracy
 from relaychart.chart.csi.cleanup import Cleaned, Cleanup
 from relaychart.chart.csi.features import antenna_groups
-from relaychart.chart.encoder import training
-from relaychart.chart.encoder.hybrid import Encoder
+from relaychart.chart.days import in_first_phases
+from relaychart.chart.encoder import Encoder
 from relaychart.chart.fitting import MIN_SURVEYED
 from relaychart.chart.geometry import Geometry
 from relaychart.chart.memory import Memory
 from relaychart.chart.nodes import Nodes
-from relaychart.chart.report import Findings, consistency
+from relaychart.chart.report import Findings, consistency, verdict
+from relaychart.chart.teaching import Lesson, taught
 from relaychart.chart.trajectory.closures import loop_closures, without_look_alikes
 from relaychart.chart.trajectory.crossings import NO_CROSSINGS, find_crossings
 from relaychart.chart.trajectory.eras import eras
@@ -22,37 +25,57 @@ from relaychart.chart.trajectory.fit import Trajectory, fit_trajectory
 from relaychart.chart.trajectory.hearing import hearings
 from relaychart.chart.trajectory.room import Room
 from relaychart.chart.trajectory.survey import Survey
+from relaychart.chart.trajectory.uncertainty import Uncertainty
 
-JUDGED_ROWS = 512
+LEAST_AGREEMENT = 0.1
+
+
+class Solution(NamedTuple):
+    encoder: Encoder
+    accuracy: Accuracy
+    findings: Findings
+    memory: Memory  # In the first day's phases, and without mistyped points.
 
 
 def solve(
     memory: Memory, cleanup: Cleanup, geometry: Geometry | None, check: bool, rng: np.random.Generator
-) -> tuple[Encoder, Findings]:
+) -> Solution:
     """A chart of the usable rows in `memory`: in metres with a geometry or a survey, else in seconds."""
     cleaned = cleanup.apply(memory.csi)
     nodes = Nodes.of(cleanup, cleaned.rows, memory.t, memory.segment, rng)
-    parts = _eras(nodes, memory)
+    memory, tunings = in_first_phases(memory, cleanup, cleaned.rows, nodes)
+    if tunings:
+        cleaned = cleanup.apply(memory.csi)
+        nodes = Nodes.of(cleanup, cleaned.rows, memory.t, memory.segment, rng)
+    track, parts = nodes.track, _eras(nodes, memory)
     fits = [_fit_era(era, nodes, memory, cleanup, cleaned, geometry, check, rng) for era in parts]
     in_metres = geometry is not None or bool(np.isfinite(memory.known).any())
-    points = _joined(fits, in_metres)
+    points, step = _joined(fits, in_metres), fits[0].step
     left_out = np.concatenate([fit.left_out for fit in fits])
-    known = memory.known.copy()
-    known[left_out] = np.nan
-    places = nodes.track.at(np.arange(len(memory))).value({"points": points})
-    places = np.where(np.isfinite(known), known, places)
-    encoder = _trained(cleanup, nodes, places, points, fits[0].step, rng)
-    _, match = encoder.locate_cleaned(cleaned.rows[:: 1 + len(memory) // JUDGED_ROWS])
-    return encoder, Findings(
-        nodes=len(points),
-        quality=consistency(points, nodes.alike_unsmoothed, nodes.track),
-        usual_match=float(np.median(match)),
+    memory = replace(memory, known=memory.known.copy())
+    memory.known[left_out] = np.nan
+    places = track.at(np.arange(len(memory))).value({"points": points})
+    places = np.where(np.isfinite(memory.known), memory.known, places)
+    # The fit takes all its evidence to be sound. Where only a share of it agrees, it is that much less sure.
+    surveyed = float(np.mean(track.sums(np.isfinite(memory.known[:, 0])) > 0))
+    agreement = max(consistency(points, nodes.alike_unsmoothed, track), surveyed)
+    doubt = Uncertainty(*np.concatenate([fit.uncertainty for fit in fits], axis=1))
+    doubt = doubt.scaled(1 / max(agreement, LEAST_AGREEMENT))
+    lesson = Lesson(
+        cleanup, cleaned.rows, nodes, places, points, step, doubt.place if in_metres else doubt.shape
+    )
+    encoder, accuracy, errors, usual_match = taught(lesson.without_needless_guesses(memory, rng), rng)
+    findings = Findings(
+        verdict=verdict(points, errors, doubt, agreement),
+        usual_match=usual_match,
         evidence=tuple(dict.fromkeys(name for fit in fits for name in fit.evidence)),
         units="m" if in_metres else "s",
         eras=len(parts),
-        left_out=tuple(memory.number[left_out].tolist()),
+        retunes=len(tunings),
+        left_out=tuple(number for number in memory.number[left_out].tolist() if number >= 0),
         doubts=tuple(dict.fromkeys(doubt for fit in fits for doubt in fit.doubts)),
     )
+    return Solution(replace(encoder, tunings=tunings), accuracy, findings, memory)
 
 
 def _eras(nodes: Nodes, memory: Memory) -> list[slice]:
@@ -85,7 +108,7 @@ def _fit_era(
             cleanup, cleaned.rows[rows]
         )
         crossings = find_crossings(taps, antenna_groups(cleanup), closures, track)
-    evidence = Evidence.gathered(heard, closures, crossings, rng)
+    evidence = Evidence.gathered(heard, closures, crossings, None if coherent else nodes.compact[era], rng)
     room = Room(evidence, geometry) if geometry else None
     survey = Survey.of(memory.known[rows], memory.t[rows], memory.segment[rows])
     fit = fit_trajectory(
@@ -101,27 +124,3 @@ def _joined(fits: list[Trajectory], in_metres: bool) -> np.ndarray:
         one_frame = in_metres or all("ranges" in each.evidence for each in (before, fit))
         points.append(fit.points if one_frame else fit.points + points[-1][-1] - fit.points[0])
     return np.concatenate(points)
-
-
-def _trained(
-    cleanup: Cleanup,
-    nodes: Nodes,
-    places: np.ndarray,
-    points: np.ndarray,
-    step: float,
-    rng: np.random.Generator,
-) -> Encoder:
-    """Each node starts as an atom. Training works on centred features, and in steps from the middle."""
-    middle = points.mean(axis=0)
-    projection, atoms, points = training.train(
-        nodes.features, (places - middle) / step, nodes.projection, nodes.atoms, (points - middle) / step, rng
-    )
-    projection = projection._replace(offset=projection.offset - nodes.centre @ projection.matrix)
-    return Encoder(
-        cleanup,
-        atoms.astype(np.complex64),
-        middle + step * points,
-        training.RADIUS * step,
-        projection,
-        training.K,
-    )

@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from relaychart.chart.accuracy import Accuracy
 from relaychart.chart.csi.cleanup import Cleanup, energy
 from relaychart.chart.csi.features import KINDS, Features
 from relaychart.chart.csi.subcarriers import Order
+from relaychart.chart.encoder.fingerprints import Fingerprints
 from relaychart.chart.encoder.hybrid import Encoder, K, Projection
 from relaychart.chart.geometry import Geometry
 from relaychart.chart.memory import MAX_ROWS, Memory
 from relaychart.chart.reduction import Reduction
 from relaychart.chart.report import Report
+from relaychart.chart.resuming import MAX_TUNINGS
 from relaychart.errors import UserError
 
 KIND = "chart"
@@ -21,7 +24,7 @@ MAX_ATOMS = 2**14
 LARGEST = 1e24  # No time, count or coordinate comes near this; sums and squares of larger ones overflow.
 FLAGS = ("align_timing", "shared_clock", "shared_gain", "impulse_response")
 
-Parts = tuple[Encoder, Report, Memory | None, Reduction | None, Geometry | None]
+Parts = tuple[Encoder, Report, Memory | None, Reduction | None, Geometry | None, Accuracy | None]
 
 
 def pack(
@@ -30,6 +33,7 @@ def pack(
     memory: Memory | None,
     reduction: Reduction | None,
     geometry: Geometry | None,
+    accuracy: Accuracy | None,
 ) -> tuple[dict[str, object], dict[str, np.ndarray]]:
     cleanup, projection = encoder.cleanup, encoder.projection
     meta: dict[str, object] = {flag: getattr(cleanup, flag) for flag in FLAGS} | {
@@ -47,9 +51,16 @@ def pack(
         "mask": cleanup.mask,
         "groups": cleanup.groups,
         "turns": cleanup.turns,
+        "tunings": np.array(encoder.tunings) if encoder.tunings else None,
     }
     if projection:
         arrays |= {"matrix": projection.matrix, "offset": projection.offset}
+    if encoder.fingerprints:
+        prints = encoder.fingerprints
+        arrays |= {"centre": prints.centre, "basis": prints.basis, "codes": prints.codes}
+    if accuracy:
+        meta["accuracy"] = numbers = asdict(accuracy)
+        arrays["map_error"] = numbers.pop("map_error")
     if geometry:
         arrays |= {"xyz": geometry.xyz, "frequencies": geometry.frequencies, "facing": geometry.facing}
     if memory:
@@ -102,7 +113,14 @@ class _Stored:
             memory = self._memory(encoder)
         elif self.meta.get("resolution") is not None:
             memory = self._keyframes_as_memory(encoder, report)
-        return encoder, report, memory and Memory.joined([memory]), reduction, geometry
+        return (
+            encoder,
+            report,
+            memory and Memory.joined([memory]),
+            reduction,
+            geometry,
+            self._accuracy(encoder),
+        )
 
     def _array(self, key: str, dtype: Any, *shape: int) -> np.ndarray:
         found = self.arrays[key]
@@ -161,7 +179,45 @@ class _Stored:
             and 0 < k <= MAX_ATOMS
         ):
             raise ValueError("an atom's norm, the reach or k is out of range")
-        return Encoder(cleanup, atoms, self._array("points", float, count, dims), radius, projection, k)
+        points, prints = self._array("points", float, count, dims), self._fingerprints(projection, count)
+        return Encoder(cleanup, atoms, points, radius, projection, k, prints, self._tunings(cleanup))
+
+    def _fingerprints(self, projection: Projection | None, count: int) -> Fingerprints | None:
+        if projection is None:
+            return None
+        dtype, features, (_, width) = (
+            projection.matrix.dtype,
+            len(projection.matrix),
+            self.arrays["basis"].shape,
+        )
+        return Fingerprints(
+            self._array("centre", dtype, features),
+            self._array("basis", dtype, features, width),
+            self._array("codes", dtype, count, width),
+        )
+
+    def _tunings(self, cleanup: Cleanup) -> tuple[np.ndarray, ...]:
+        if "tunings" not in self.arrays:
+            return ()
+        return tuple(
+            self._array(
+                "tunings", np.complex64, min(len(self.arrays["tunings"]), MAX_TUNINGS), cleanup.shape[0]
+            )
+        )
+
+    def _accuracy(self, encoder: Encoder) -> Accuracy | None:
+        if "accuracy" not in self.meta:
+            return None
+        numbers = {name: float(value) for name, value in dict(self.meta["accuracy"]).items()}
+        accuracy = Accuracy(**numbers, map_error=self._array("map_error", float, len(encoder.atoms)))
+        sizes = accuracy.noise, accuracy.usual_spread, accuracy.speed, accuracy.node_seconds
+        if not (
+            min(sizes) > 0
+            and 0 <= accuracy.lasting <= 1
+            and all(abs(each) < LARGEST for each in numbers.values())
+        ):
+            raise ValueError("its accuracy is out of range")
+        return accuracy
 
     def _memory(self, encoder: Encoder) -> Memory:
         count, (antennas, subcarriers), dims = (
@@ -218,4 +274,6 @@ class _Stored:
             warnings=tuple(map(str, stored["warnings"])),
             left_out=tuple(map(int, stored.get("left_out", ()))),
             evidence=tuple(map(str, stored.get("evidence", ()))),
+            retunes=int(stored.get("retunes", 0)),
+            error=None if stored.get("error") is None else float(stored["error"]),
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from relaychart.chart.csi.cleanup import Cleanup, coherence
+from relaychart.chart.csi.cleanup import Cleanup
 from relaychart.chart.csi.detection import adapted, probe
 from relaychart.chart.memory import Memory, capacity
 from relaychart.chart.nodes import Nodes
@@ -70,7 +70,7 @@ def _thinned(memory: Memory, cleanup: Cleanup, rows: np.ndarray, keep: np.ndarra
 
 def _oversampled(rows: np.ndarray, cleanup: Cleanup) -> np.ndarray:
     """[n] True for every other row where the channel hardly changes."""
-    next_one, next_but_one = (coherence(rows, lag, cleanup.columns) for lag in (1, 2))
+    next_one, next_but_one = (cleanup.coherence(rows, lag) for lag in (1, 2))
     # Movement lowers the coherence as the square of the lag, and noise alike at any lag.
     noise_free = ((4 * np.sqrt(next_one[1:] * next_one[:-1]) - next_but_one) / 3).clip(min=0.5)
     return np.pad(next_but_one > OVERSAMPLED * noise_free, 1) & (np.arange(len(rows)) % 2 == 1)

@@ -12,6 +12,7 @@ from relaychart.chart.csi.subcarriers import Order, phase_slope, without_slope
 from relaychart.errors import UserError
 
 MAX_VALUES = 2**16
+TIMING_SEARCH = np.arange(-1.5, 1.6, 0.25)  # taps
 SPIKE_POWER = 1e4  # One value 40 dB above its row's median is an outlier, not a channel.
 SAFE_ENERGY = (1e-24, 1e24)  # Rows outside this range would under- or overflow in float32.
 
@@ -24,9 +25,9 @@ def energy(rows: np.ndarray) -> np.ndarray:
 
 
 def usable_rows(csi: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
-    """[n] True where a row is finite and not all zero, on the subcarriers that `mask` keeps."""
+    """[n] True where some antenna is finite and not all zero, on the subcarriers that `mask` keeps."""
     live = csi if mask is None else csi[:, :, mask]
-    return np.isfinite(live).all(axis=(1, 2)) & live.any(axis=(1, 2))
+    return (np.isfinite(live).all(axis=2) & live.any(axis=2)).any(axis=1)
 
 
 class Cleaned(NamedTuple):
@@ -86,7 +87,10 @@ class Cleanup:
         return [slice(start, stop) for start, stop in pairwise(edges)]
 
     def apply(self, csi: np.ndarray) -> Cleaned:
-        """Clean `csi` [n, antennas, subcarriers]. The result doesn't depend on a row's scale."""
+        """Clean `csi` [n, antennas, subcarriers]. The result doesn't depend on a row's scale.
+
+        An antenna that holds NaN or infinity is missing, and comes out as zero.
+        """
         rows, norm = self._levelled(self._in_use(csi))
         slope = np.zeros((len(rows), len(self.columns)))
         if not self.align_timing:
@@ -102,6 +106,33 @@ class Cleanup:
     def by_antenna(self, rows: np.ndarray) -> np.ndarray:
         """Cleaned `rows`, or one group's columns of them, as [n, antennas, subcarriers]."""
         return rows.reshape(len(rows), rows.shape[1] // len(self.mask), len(self.mask))
+
+    def heard(self, rows: np.ndarray) -> np.ndarray:
+        """[n, antennas] False for the antennas that cleaned `rows` lack."""
+        return energy(self.by_antenna(rows)) > 0
+
+    def turned_back(self, rows: np.ndarray, turns: np.ndarray) -> np.ndarray:
+        """Cleaned `rows` without the phasors `turns` [antennas], which are in the user's order."""
+        in_order = turns[np.argsort(self.groups, kind="stable")].astype(np.complex64)
+        return (self.by_antenna(rows) * in_order.conj()[:, None]).reshape(rows.shape)
+
+    def timings(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Cleaned `rows` as they might have been aligned if no antenna were missing.
+
+        Arrays on one clock are aligned by the mean delay of them all, to which each antenna adds.
+        """
+        if not (self.align_timing and self.shared_clock and self.groups.any()):
+            return [rows]
+        csi = self.order.sort(self.by_antenna(rows))
+        slopes = 2 * np.pi / len(self.mask) * TIMING_SEARCH
+        return [self.order.unsort(without_slope(csi, slope[None])).reshape(rows.shape) for slope in slopes]
+
+    def coherence(self, rows: np.ndarray, lag: int) -> np.ndarray:
+        """[n - lag] of cleaned rows that are `lag` apart, over the antennas that both have."""
+        power = energy(self.by_antenna(rows))
+        early, late = power[:-lag], power[lag:]
+        shared = np.sqrt((early * (late > 0)).sum(axis=1) * (late * (early > 0)).sum(axis=1))
+        return coherence(rows, lag, self.columns) / shared.clip(min=1e-20)
 
     def as_csi(self, rows: np.ndarray, slope: np.ndarray) -> np.ndarray:
         """Cleaned `rows` as a user would give them, with each group's `slope` [n, groups] put back."""
@@ -120,7 +151,9 @@ class Cleanup:
                 csi = csi * self.turns.conj()[:, None]
             if self.impulse_response:
                 csi = fft.fftshift(fft.fft(csi), axes=2)
-        return csi if self.mask.all() else np.where(self.mask, csi, 0)
+            csi = csi if self.mask.all() else np.where(self.mask, csi, 0)
+            suspect = ~np.isfinite(csi @ np.ones(csi.shape[2], csi.real.dtype))  # Quicker than a full test.
+        return np.where(np.isfinite(csi).all(axis=2, keepdims=True), csi, 0) if suspect.any() else csi
 
     def _levelled(self, csi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows of unit norm, and their norms. Groups are made equally loud unless they share a gain."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import fft
 
-from relaychart.chart.csi.cleanup import Cleanup, coherence, energy
+from relaychart.chart.csi.cleanup import Cleanup, energy
 from relaychart.chart.csi.subcarriers import Order, dead_subcarriers, echo_lag, is_impulse_response
 
 RUNS, RUN = 48, 16  # How many runs of how many consecutive rows a recording is judged by.
@@ -54,7 +54,7 @@ def _with_timing(plain: Cleanup, csi: np.ndarray) -> Cleanup:
 def _change(cleanup: Cleanup, csi: np.ndarray) -> float:
     """How unlike its successor a cleaned row typically is."""
     rows = cleanup.apply(csi).rows
-    return float(np.median(1 - coherence(rows, 1, cleanup.columns)))
+    return float(np.median(1 - cleanup.coherence(rows, 1)))
 
 
 def _shares_clock(aligned: Cleanup, csi: np.ndarray) -> bool:
@@ -67,10 +67,11 @@ def _shares_clock(aligned: Cleanup, csi: np.ndarray) -> bool:
 def _shares_gain(plain: Cleanup, csi: np.ndarray) -> bool:
     """Whether the groups' relative levels follow the walk: more alike in the next row than in a far one."""
     rows = replace(plain, shared_gain=True).apply(csi).rows
-    level = np.log(
-        np.column_stack([energy(np.ascontiguousarray(rows[:, part])) for part in plain.columns]) + 1e-12
-    )
-    near, far = (np.abs(level - np.roll(level, lag, axis=0)).mean() for lag in (1, len(level) // 2))
+    edges = [part.start // len(plain.mask) for part in plain.columns]
+    power = np.column_stack([energy(np.ascontiguousarray(rows[:, part])) for part in plain.columns])
+    level = np.ma.log(power / np.add.reduceat(plain.heard(rows), edges, axis=1, dtype=int).clip(min=1))
+    contrast = level - np.roll(level, 1, axis=1)
+    near, far = (np.abs(contrast - np.roll(contrast, lag, axis=0)).mean() for lag in (1, len(level) // 2))
     return bool(near < CLEARLY * far)
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relaychart.chart.csi.cleanup import Cleanup, coherence
+from relaychart.chart.csi.cleanup import Cleanup
 from relaychart.chart.csi.subcarriers import delay_profile
 from relaychart.dsp.phasors import from_turns
 
@@ -37,11 +37,7 @@ class Features:
         if not rows.imag.any() and len(cleanup.mask) < FEW_TONES:
             return cls("amplitude")
         some = rows[:: max(lag, 1)]
-        if (
-            not cleanup.groups.any()
-            and len(some) > 1
-            and np.median(coherence(some, 1, cleanup.columns)) > FADED
-        ):
+        if not cleanup.groups.any() and len(some) > 1 and np.median(cleanup.coherence(some, 1)) > FADED:
             return cls("coherent")
         csi = cleanup.order.sort(cleanup.by_antenna(rows[:: 1 + len(rows) // 256]))
         antennas, subcarriers = csi.shape[1:]
@@ -62,14 +58,11 @@ class Features:
         if self.kind == "amplitude":
             live = np.tile(cleanup.mask, len(cleanup.groups))
             level = np.log(np.abs(rows[:, live]) + np.float32(FLOOR / np.sqrt(live.sum())))
-            return level - level.mean(axis=1, keepdims=True)
-        taps = self.compressed_taps(cleanup, rows)
-        n, antennas, group = len(taps), taps.shape[1], antenna_groups(cleanup)
-        first, lag = np.indices((antennas, min(self.lags, antennas))).reshape(2, -1)
-        second = first + lag + 1
-        first, second = (
-            each[group[first] == np.r_[group, -1][second.clip(max=antennas)]] for each in (first, second)
-        )
+            heard = self.measured(cleanup, cleanup.heard(rows))
+            mean = (level * heard).sum(axis=1) / heard.sum(axis=1, dtype=np.float32).clip(min=1)
+            return (level - mean[:, None]) * heard
+        taps, (first, second) = self.compressed_taps(cleanup, rows), self.pairs(cleanup)
+        n = len(taps)
         products = (taps.take(first, axis=1) * taps.conj().take(second, axis=1)).view(np.float32)
         return np.hstack(
             [
@@ -77,6 +70,24 @@ class Features:
                 for each in (taps.real**2 + taps.imag**2, products)
             ]
         )
+
+    def pairs(self, cleanup: Cleanup) -> tuple[np.ndarray, np.ndarray]:
+        """The antennas of a cleaned row whose products the covariance has, after the powers of all."""
+        group = antenna_groups(cleanup)
+        first, lag = np.indices((len(group), min(self.lags, len(group)))).reshape(2, -1)
+        second = first + lag + 1
+        together = group[first] == np.r_[group, -1][second.clip(max=len(group))]
+        return first[together], second[together]
+
+    def measured(self, cleanup: Cleanup, heard: np.ndarray) -> np.ndarray:
+        """[n, features] False for those that need an antenna that was not `heard` [n, antennas]."""
+        if self.kind != "covariance":
+            return heard.repeat(len(cleanup.mask) if self.coherent else cleanup.mask.sum(), axis=1)
+        if cleanup.order.swapped:  # What is missing is then a subcarrier, which every tap can do without.
+            heard = np.ones((len(heard), len(cleanup.mask)), bool)
+        first, second = self.pairs(cleanup)
+        both = heard[:, first] & heard[:, second]
+        return np.hstack([heard, both.repeat(2, axis=1)]).repeat(len(self.taps), axis=1)
 
     def compressed_taps(self, cleanup: Cleanup, rows: np.ndarray) -> np.ndarray:
         """[n, antennas, taps] h / √|h| of the impulse response."""
@@ -93,6 +104,15 @@ class Features:
 def antenna_groups(cleanup: Cleanup) -> np.ndarray:
     """The group of each antenna of a cleaned and sorted row."""
     return np.zeros(len(cleanup.mask), int) if cleanup.order.swapped else np.sort(cleanup.groups)
+
+
+def principal_components(values: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """[features, count] the directions that hold most of `values` [n, features], by a randomised SVD."""
+    count = min(count, *values.shape)
+    basis = rng.standard_normal((len(values), count), np.float32)
+    for _ in range(2):
+        basis = np.linalg.qr(values @ (values.conj().T @ basis))[0]
+    return np.linalg.qr(values.conj().T @ basis)[0]
 
 
 def _window(subcarriers: int) -> np.ndarray:

@@ -25,13 +25,7 @@ def check_rate(rate: float) -> float:
 
 def timeline(rows: int, t: np.ndarray | None, rate: float | None, segments: np.ndarray | None) -> Timeline:
     """Order `rows` rows by `t`, or by `rate` where there are no times or they are too coarse."""
-    segment = np.unique(_column("segments", segments, rows), return_inverse=True)[1]
-    times = _column("t", t, rows)
-    if times.dtype.kind in "mM":
-        times = (times - times[~np.isnat(times)][:1].min(initial=times[0])) / np.timedelta64(1, "s")
-    if times.dtype.kind not in "iuf":
-        raise UserError(f"t must be numbers of seconds, not {times.dtype}")
-    times = in_seconds(times)
+    segment, times = np.unique(_column("segments", segments, rows), return_inverse=True)[1], seconds(t, rows)
     order = np.flatnonzero(np.isfinite(times))
     order = order[np.argsort(segment[order], kind="stable")]
     if fault := too_coarse(times, segment):
@@ -44,6 +38,25 @@ def timeline(rows: int, t: np.ndarray | None, rate: float | None, segments: np.n
     by_time = np.lexsort((times[order], segment))
     order, segment = order[by_time], segment[by_time]
     return Timeline(order, _spread_ties(times[order], segment), segment)
+
+
+def seconds(t: np.ndarray | None, rows: int) -> np.ndarray:
+    """[rows] from numbers of any unit of time, or from dates."""
+    times = _column("t", t, rows)
+    if times.dtype.kind in "mM":
+        times = (times - times[~np.isnat(times)][:1].min(initial=times[0])) / np.timedelta64(1, "s")
+    if times.dtype.kind not in "iuf":
+        raise UserError(f"t must be numbers of seconds, not {times.dtype}")
+    return in_seconds(times)
+
+
+def walks(rows: int, segments: np.ndarray | None, transmitters: np.ndarray | None) -> np.ndarray:
+    """[rows] a number for each transmitter within each recording."""
+    recording, sender = (
+        np.unique(_column(name, values, rows), return_inverse=True)[1]
+        for name, values in (("segments", segments), ("transmitters", transmitters))
+    )
+    return recording * (sender.max(initial=0) + 1) + sender
 
 
 def _column(name: str, values: np.ndarray | None, rows: int) -> np.ndarray:

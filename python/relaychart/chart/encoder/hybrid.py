@@ -9,6 +9,7 @@ import numpy as np
 from relaychart.chart.csi.cleanup import SAFE_ENERGY, Cleanup, energy, is_plain
 from relaychart.chart.csi.features import Features
 from relaychart.chart.encoder.dictionary import Dictionary
+from relaychart.chart.encoder.fingerprints import Fingerprints
 
 K = 5
 CLOSEST = 1e-4  # The least that a score is taken to fall short of 1, to keep its weight finite.
@@ -42,13 +43,21 @@ class Projection(NamedTuple):
     matrix: np.ndarray  # [features, width], complex64 for coherent features and else float32
     offset: np.ndarray  # [width]
 
-    def apply(self, cleanup: Cleanup, rows: np.ndarray) -> np.ndarray:
-        """[n, width] complex64 of unit norm, and zero for an unusable row."""
-        vectors = (self.features.of(cleanup, rows) @ self.matrix + self.offset).astype(
-            np.complex64, copy=False
-        )
-        norm = np.sqrt(energy(vectors))
-        return vectors * ((energy(rows) > 0) / np.where(norm > 0, norm, 1))[:, None]
+    def apply(self, features: np.ndarray) -> np.ndarray:
+        """[n, width] complex64 of unit norm."""
+        vectors = (features @ self.matrix + self.offset).astype(np.complex64, copy=False)
+        return vectors / (np.sqrt(energy(vectors))[:, None] + np.float32(1e-30))
+
+
+class Lookup(NamedTuple):
+    """What the encoder finds for n rows. All is NaN for one with no usable measurement."""
+
+    points: np.ndarray  # [n, dims]
+    match: np.ndarray  # [n] from 0 to 1: the correlation with the best atom, times that with a fingerprint
+    spread: np.ndarray  # [n] the mean squared distance from the point to the atoms that resemble the row
+    atom: np.ndarray  # [n] the best one, or 0
+    heard: np.ndarray  # [n] the share of the features that was measured
+    familiar: np.ndarray  # [n] the correlation with the best fingerprint alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +74,13 @@ class Encoder:
     radius: float | None
     projection: Projection | None = None  # Without one, the atoms are cleaned rows.
     k: int = K
+    fingerprints: Fingerprints | None = None
+    tunings: tuple[np.ndarray, ...] = ()  # [antennas] phasors, for each later day on which it was taught.
 
-    def locate(self, csi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Points [n, dims] and best correlation [n] of raw `csi` [n, antennas, subcarriers]."""
+    def locate(self, csi: np.ndarray, judge: bool = True) -> Lookup:
+        """Of raw `csi` [n, antennas, subcarriers]. It is quicker if it needn't `judge` the match."""
         if self.projection or not (self.cleanup.only_scales and csi.dtype == np.complex64):
-            return self.locate_cleaned(self.cleanup.apply(csi).rows)
+            return self.locate_cleaned(self.cleanup.apply(csi).rows, judge)
         # Scale can't change the ranking, so rows go to the kernel as they are. Only suspects are cleaned.
         rows = np.ascontiguousarray(csi).reshape(len(csi), self.atoms.shape[1])
         total = energy(rows)
@@ -83,14 +94,43 @@ class Encoder:
             index[suspect], score[suspect] = self.strongest(self.cleanup.apply(csi[suspect]).rows)
         return self._weighted_sum(index, score)
 
-    def locate_cleaned(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """As `locate`, for rows [n, values] that have been through the clean-up."""
-        return self._weighted_sum(*self.strongest(rows))
+    def locate_cleaned(self, rows: np.ndarray, judge: bool = True) -> Lookup:
+        """Of rows [n, values] that have been through the clean-up, each in the tuning that suits it best."""
+        found = self._in_one_tuning(rows, judge or bool(self.tunings))
+        for turns in self.tunings:
+            other = self._in_one_tuning(self.cleanup.turned_back(rows, turns), judge=True)
+            better = other.match > found.match
+            for kept, new in zip(found, other, strict=True):
+                kept[better] = new[better]
+        return found
+
+    def _in_one_tuning(self, rows: np.ndarray, judge: bool) -> Lookup:
+        if not self.projection:
+            return self._weighted_sum(*self.strongest(rows))
+        heard = self.cleanup.heard(rows)
+        features, share = self._completed(self.projection.features, rows, heard)
+        vectors = self.projection.apply(features) * heard.any(axis=1, keepdims=True)
+        found = self._weighted_sum(*self._dictionary.top_k(vectors, self.k))._replace(heard=share)
+        if not (judge and self.fingerprints):
+            return found
+        familiar = self.fingerprints.likeness(features).max(axis=1).clip(0, 1)
+        return found._replace(match=found.match * familiar, familiar=familiar)
+
+    def _completed(
+        self, kind: Features, rows: np.ndarray, heard: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The features, with those of missing antennas filled in, and the share [n] that was measured."""
+        features, share = kind.of(self.cleanup, rows), np.ones(len(rows))
+        gaps = heard.any(axis=1) & ~heard.all(axis=1)
+        if self.fingerprints and gaps.any():
+            measured, features = kind.measured(self.cleanup, heard[gaps]), features.copy()
+            readings = np.stack([kind.of(self.cleanup, each) for each in self.cleanup.timings(rows[gaps])])
+            features[gaps] = self.fingerprints.filled(readings, measured, rescale=kind.kind != "amplitude")
+            share[gaps] = measured.mean(axis=1)
+        return features, share
 
     def strongest(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Algorithm 1's correlation, modulus and hard thresholding: index and score [n, k], best first."""
-        if self.projection:
-            return self._dictionary.top_k(self.projection.apply(self.cleanup, rows), self.k)
         if not self.cleanup.groups.any():
             return self._dictionary.top_k(rows, self.k)
         # A sum of moduli is no inner product, so the rows of several groups can't go to the kernel.
@@ -100,18 +140,21 @@ class Encoder:
         index = np.take_along_axis(index, np.take_along_axis(-alike, index, 1).argsort(axis=1), 1)
         return index, np.take_along_axis(alike, index, 1)
 
-    def _weighted_sum(self, index: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _weighted_sum(self, index: np.ndarray, score: np.ndarray) -> Lookup:
         """Algorithm 1's normalisation and weighted sum. A row that matches nothing gives NaN."""
         near = self.points.take(index, axis=0)
-        weight = score
+        weight = rivals = score
         if self.radius is not None:
-            weight = sharp_weights(
-                np.maximum(1 - score, np.float32(CLOSEST)), (near - near[:, :1]) / self.radius
-            )
+            unlike = np.maximum(1 - score, np.float32(CLOSEST))
+            weight = sharp_weights(unlike, (near - near[:, :1]) / self.radius)
+            rivals = sharp_weights(unlike, np.zeros((1, 1, 1), np.float32))
         match = np.where(score[:, 0] > 0, score[:, 0], np.float32("nan"))
         total = np.where(match > 0, np.einsum("nk->n", weight), match)
         points = np.einsum("nk,nkd->nd", weight, near) / total[:, None]
-        return points, np.minimum(match / self._norms[index[:, 0]], 1)
+        near -= points[:, None]
+        spread = np.einsum("nk,nkd,nkd->n", rivals, near, near) / (np.einsum("nk->n", rivals) + 1e-30)
+        match = np.minimum(match / self._norms[index[:, 0]], 1)
+        return Lookup(points, match, spread, index[:, 0], np.ones(len(index)), np.ones(len(index)))
 
     @cached_property
     def _dictionary(self) -> Dictionary:

@@ -6,6 +6,8 @@ The first term reaches only the k atoms that a row already matches. The second r
 atom that lies where the row does, and `far` one that lies elsewhere and yet looks most like it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import nn
@@ -21,6 +23,13 @@ TRIPLET_ATOMS = 3  # Close ones and far ones, for each row.
 TRIPLET_WEIGHT, MARGIN = 5.0, 0.1
 BATCH, EPOCHS, MAX_UPDATES = 256, 8, 300
 LEARNING_RATES = {"matrix": 0.2, "offset": 0.01, "atoms": 0.05, "points": 0.05}
+EXAMINED_AFTER = 2 / 3  # Of the updates. Until then some rows are held out, to show the error on new ones.
+
+
+class Weights(NamedTuple):
+    projection: Projection
+    atoms: np.ndarray
+    points: np.ndarray
 
 
 class HybridNetwork(nn.Module):
@@ -28,6 +37,7 @@ class HybridNetwork(nn.Module):
 
     def __init__(self, projection: Projection, atoms: np.ndarray, points: np.ndarray) -> None:
         super().__init__()
+        self.kind = projection.features
         self.matrix_unit, self.atom_unit = float(projection.matrix.std()) + 1e-30, atoms.shape[1] ** -0.5
         self.matrix = nn.Parameter(torch.tensor(projection.matrix / self.matrix_unit))
         # A complex offset would give the rows' common phase a meaning.
@@ -46,6 +56,11 @@ class HybridNetwork(nn.Module):
         weight = sharp_weights(_unlike(products, best), (near - near[:, :1]).detach() / RADIUS)
         return (weight[:, :, None] * near).sum(dim=1) / weight.sum(dim=1, keepdim=True), products
 
+    def weights(self) -> Weights:
+        trained = (self.matrix * self.matrix_unit, self.offset, _unit(self.atoms), self.points)
+        matrix, offset, atoms, points = (each.detach().numpy().copy() for each in trained)
+        return Weights(Projection(self.kind, matrix, offset), atoms, points)
+
     def triplet_term(self, products: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
         apart, count = torch.cdist(places, self.points.detach()), min(TRIPLET_ATOMS, len(self.atoms))
         close = apart.topk(count, largest=False).indices
@@ -61,15 +76,10 @@ def warm_up() -> None:
 
 @one_torch_thread()
 def train(
-    features: np.ndarray,
-    places: np.ndarray,
-    projection: Projection,
-    atoms: np.ndarray,
-    points: np.ndarray,
-    rng: np.random.Generator,
-) -> tuple[Projection, np.ndarray, np.ndarray]:
-    """The `projection`, `atoms` and `points`, trained on `features` at `places` [rows, dims] in steps."""
-    network = HybridNetwork(projection, atoms, points)
+    features: np.ndarray, places: np.ndarray, held_out: np.ndarray, start: Weights, rng: np.random.Generator
+) -> tuple[Weights, Weights]:
+    """Trained on `features` at `places` [rows, dims] in steps; first without the rows `held_out`."""
+    network = HybridNetwork(*start)
     inputs, targets = torch.from_numpy(features), torch.tensor(places, dtype=torch.float32)
     optimiser = torch.optim.Adam(
         [{"params": [each], "lr": LEARNING_RATES[name]} for name, each in network.named_parameters()]
@@ -79,19 +89,18 @@ def train(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda done: min((done + 1) / 30, 1 - done / max(updates, 1))
     )
-    with torch.enable_grad():
-        for batch in torch.from_numpy(rng.integers(len(features), size=(updates, BATCH))):
-            found, products = network(inputs[batch])
-            loss = (found - targets[batch]).norm(dim=1).mean() + TRIPLET_WEIGHT * network.triplet_term(
-                products, targets[batch]
-            )
-            optimiser.zero_grad()
-            loss.backward()
+    early, stages = int(EXAMINED_AFTER * updates), []
+    for rows, count in ((np.flatnonzero(~held_out), early), (len(features), updates - early)):
+        for batch in torch.from_numpy(rng.choice(rows, (count, BATCH))):
+            with torch.enable_grad():
+                found, products = network(inputs[batch])
+                error = (found - targets[batch]).norm(dim=1).mean()
+                optimiser.zero_grad()
+                (error + TRIPLET_WEIGHT * network.triplet_term(products, targets[batch])).backward()
             optimiser.step()
             schedule.step()
-    trained = (network.matrix * network.matrix_unit, network.offset, _unit(network.atoms), network.points)
-    matrix, offset, atoms, points = (each.detach().numpy() for each in trained)
-    return Projection(projection.features, matrix, offset), atoms, points
+        stages.append(network.weights())
+    return stages[0], stages[1]
 
 
 def _unit(vectors: torch.Tensor) -> torch.Tensor:

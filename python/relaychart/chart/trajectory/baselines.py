@@ -31,11 +31,7 @@ def found_baselines(path: DirectPath) -> list[Baseline]:
     if path.signature.shape[1] < 2:
         return []
     first, second = neighbouring_antennas(path.signature[:: 1 + len(path.delay) // SEARCHED_NODES])
-    across = path.signature[:, second] * path.signature[:, first].conj()
-    # The principal vector lines up the pairs' fixed phases. Its own phase is that of the array as wired.
-    lined_up = np.linalg.eigh(across.conj().T @ across)[1][:, -1]
-    turn = np.exp(1j * (np.angle(lined_up) - np.angle(lined_up.sum())))
-    return [_measured(path, first, second, turn, None)]
+    return [_measured(path, first, second, None)]
 
 
 def known_baselines(path: DirectPath, places: np.ndarray) -> list[Baseline]:
@@ -48,18 +44,17 @@ def known_baselines(path: DirectPath, places: np.ndarray) -> list[Baseline]:
     while left.any() and len(baselines) < MAX_BASELINES:
         shortest = np.flatnonzero(left)[length[left].argmin()]
         same = np.linalg.norm(vectors - vectors[shortest], axis=1) < ALIKE
-        baselines.append(
-            _measured(path, first[same], second[same], np.ones(same.sum()), vectors[same].mean(axis=0))
-        )
+        baselines.append(_measured(path, first[same], second[same], vectors[same].mean(axis=0)))
         left &= np.abs((flat * flat[shortest].conj()).imag) > 2 * ALIKE * abs(flat[shortest])
     return baselines
 
 
-def _measured(
-    path: DirectPath, first: np.ndarray, second: np.ndarray, turn: np.ndarray, vector: np.ndarray | None
-) -> Baseline:
+def _measured(path: DirectPath, first: np.ndarray, second: np.ndarray, vector: np.ndarray | None) -> Baseline:
     one, other = path.signature[:, first], path.signature[:, second]
-    across = (other * one.conj()) @ turn
+    pairs = other * one.conj()
+    # The principal vector lines up the pairs' fixed phases. Its own phase is that of the array as wired.
+    lined_up = np.linalg.eigh(pairs.conj().T @ pairs)[1][:, -1]
+    across = pairs @ np.exp(1j * (np.angle(lined_up) - np.angle(lined_up.sum())))
     # The share of the tap's power that is one plane wave. The rest disturbs its phase as noise would.
     share = path.purity * 2 * np.abs(across) / ((np.abs(one) ** 2 + np.abs(other) ** 2).sum(axis=1) + 1e-30)
     return Baseline(turns_of(across), np.sqrt((1 - share).clip(min=0) / (share + 1e-6)) + CLEANEST, vector)

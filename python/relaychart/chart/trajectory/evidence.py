@@ -14,6 +14,7 @@ from relaychart.chart.trajectory.fixes import Fixes, line_of_sight_fixes
 from relaychart.chart.trajectory.motion import SPEED_SPREAD, motion_factors
 from relaychart.chart.trajectory.phase_steps import PhaseSteps, phase_step_factors, phase_steps
 from relaychart.chart.trajectory.power import power_factors
+from relaychart.chart.trajectory.radio_map import radio_map_factor
 from relaychart.chart.trajectory.solver import Factor, State
 from relaychart.chart.trajectory.track import Edges
 
@@ -27,25 +28,34 @@ class Evidence:
     closures: Edges
     crossings: Crossings
     fixes: Fixes | None
+    features: np.ndarray | None  # [n, width] for a radio map. Coherent ones change too fast for that.
 
     @classmethod
     def gathered(
-        cls, hearings: list[Heard], closures: Edges, crossings: Crossings, rng: np.random.Generator
+        cls,
+        hearings: list[Heard],
+        closures: Edges,
+        crossings: Crossings,
+        features: np.ndarray | None,
+        rng: np.random.Generator,
     ) -> "Evidence":
         """Under the reading, and from the array, that gives the best fixes; without any, under the first."""
-        best = cls(hearings[0], closures, crossings, None)
+        best = cls(hearings[0], closures, crossings, None, features)
         for heard in hearings:
             for array in range(len(heard.paths)):
                 fixes = line_of_sight_fixes(heard, array, closures, rng)
                 if fixes and not (best.fixes and best.fixes.credit >= fixes.credit):
-                    best = cls(replace(heard, track=fixes.track), closures, crossings, fixes)
+                    best = cls(replace(heard, track=fixes.track), closures, crossings, fixes, features)
         return best
 
-    def of_the_walk(self) -> list[Factor]:
+    def of_the_walk(self, mapped_at: State | None = None) -> list[Factor]:
+        """With loop closures, or in their place with the radio map of the layout `mapped_at`."""
         spread = min(max(self.fixes.speed_spread, STEADIEST), SPEED_SPREAD) if self.fixes else SPEED_SPREAD
         return [
             *motion_factors(self.heard.track, spread),
-            closure_factor(self.closures),
+            radio_map_factor(self.features, mapped_at)
+            if mapped_at and self.features is not None
+            else closure_factor(self.closures),
             self.crossings.factor(self.heard.track),
         ]
 

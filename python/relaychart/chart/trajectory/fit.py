@@ -6,6 +6,7 @@ The cost has many minima, so the evidence comes in by stages, each of which star
 2. Each array is located from that layout. Its angles, delays, phase steps and power then straighten it.
 3. With a `Geometry`, the walk is moved into the room, and the arrays are held near their known places.
 4. Surveyed points are checked against the result, and then join the fit.
+5. The radio map of that walk takes the place of the loop closures.
 """
 
 from typing import NamedTuple
@@ -20,10 +21,12 @@ from relaychart.chart.trajectory.room import Room
 from relaychart.chart.trajectory.solver import Factor, State, minimise
 from relaychart.chart.trajectory.survey import Similarity, Survey, bent_through, survey_factor
 from relaychart.chart.trajectory.survey_checks import check_coverage, mistyped
+from relaychart.chart.trajectory.uncertainty import Uncertainty, uncertainty
 from relaychart.errors import UserError
 
 STEPS = 8  # Of the solver in one round. Between rounds, each measurement's noise is estimated again.
 ROUNDS = 2  # Of each stage.
+MAP_ROUNDS, MAP_STEPS = 10, 2  # The map moves with the walk, so it is fitted again more often.
 
 
 class Trajectory(NamedTuple):
@@ -32,6 +35,7 @@ class Trajectory(NamedTuple):
     evidence: tuple[str, ...]  # The names of the factors that had any weight.
     left_out: np.ndarray  # Surveyed rows that were too far from the walk to be true.
     doubts: tuple[str, ...]  # What the geometry left open.
+    uncertainty: Uncertainty
 
 
 def fit_trajectory(
@@ -78,11 +82,21 @@ def fit_trajectory(
             )
         priors = [*priors, survey_factor(survey.rows, places, track, state)]
         state = _refined(evidence, state, priors)
-    used = evidence.of_the_walk() + evidence.of_the_arrays(state) + priors[-1:] * bool(survey)
-    points = frame.apply(state["points"])
-    return Trajectory(
-        points, stride(points, track), tuple(each.name for each in used if each.counts), left_out, doubts
+    if evidence.features is not None:
+        for _ in range(MAP_ROUNDS):
+            state = minimise(
+                evidence.of_the_walk(state) + evidence.of_the_arrays(state) + priors, state, MAP_STEPS
+            )
+    of_the_walk, of_the_arrays = evidence.of_the_walk(), evidence.of_the_arrays(state)
+    used = tuple(
+        each.name for each in of_the_walk + of_the_arrays + priors[-1:] * bool(survey) if each.counts
     )
+    # The radio map holds each node where it is, so the loop closures stand in for what it tells. One array
+    # with no range tells nothing for sure: its angles fit a walk of any shape, from some other place.
+    sure = bool(room or evidence.fixes or evidence.heard.count > 1)
+    doubt = uncertainty(of_the_walk + of_the_arrays * sure + priors, state, rng).scaled(frame.scale)
+    points = frame.apply(state["points"])
+    return Trajectory(points, stride(points, track), used, left_out, doubts, doubt)
 
 
 def _laid_out(evidence: Evidence, dims: int) -> State:

@@ -42,8 +42,7 @@ def hearings(
         arrays, slope = [each[:, :, ::-1] for each in arrays], -slope
     log_power = None
     if len(arrays) > 1 and (cleanup.shared_gain or not cleanup.groups.any()):
-        power = np.column_stack([energy(each).sum(axis=1) for each in arrays])
-        log_power = track.means(np.log(power + 1e-12)).astype(float)
+        log_power = _log_power(arrays, track)
     if not has_phases:
         return [Heard(track, antennas, [[] for _ in arrays], log_power)]
     heard = []
@@ -71,6 +70,18 @@ def hearings(
             )
         )
     return heard
+
+
+def _log_power(arrays: list[np.ndarray], track: Track) -> np.ndarray:
+    """[n, arrays] of the antennas and rows that each heard. It is interpolated over a node with none."""
+    columns = []
+    for power in map(energy, arrays):
+        antennas = np.count_nonzero(power, axis=1)
+        level = np.log(power.sum(axis=1) / antennas.clip(min=1) + 1e-12) * (antennas > 0)
+        rows = track.sums(antennas > 0)
+        heard = np.flatnonzero(rows) if rows.any() else np.arange(len(track))
+        columns.append(np.interp(range(len(track)), heard, (track.sums(level) / rows.clip(min=1))[heard]))
+    return np.column_stack(columns)
 
 
 def _readings(cleanup: Cleanup, csi: np.ndarray, geometry: Geometry | None) -> list[tuple[Order, bool]]:

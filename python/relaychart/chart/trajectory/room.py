@@ -8,17 +8,18 @@ from scipy.optimize import differential_evolution
 
 from relaychart.chart.geometry import Geometry
 from relaychart.chart.trajectory import angles, power
-from relaychart.chart.trajectory.arrays import PRIOR_WEIGHT, distance
+from relaychart.chart.trajectory.arrays import PRIOR_WEIGHT, UNEXPLAINED, distance
 from relaychart.chart.trajectory.evidence import Evidence
 from relaychart.chart.trajectory.motion import stride
 from relaychart.chart.trajectory.self_survey import EXACT, with_offsets
 from relaychart.chart.trajectory.solver import Factor, State, prior
-from relaychart.dsp.phasors import wrapped
+from relaychart.dsp.phasors import from_turns, turns_of, wrapped
 from relaychart.errors import UserError
 
 TAPE = 0.05  # Metres by which an array's measured place may be off.
 MOUNTING = np.radians(2)  # By which it may be turned.
 ANTENNA_PHASES = 0.015  # Turns by which the phase across a calibrated baseline may be off.
+UNCALIBRATED = 1 / 8  # Turns. No calibration leaves as much, and a retune mostly more.
 USUAL_HEIGHT, HEIGHT_SPREAD = 1.2, 0.5  # Metres, of a transmitter that is carried.
 USUAL_SPEED = 1.0  # Metres a second, to within a factor of e. It sets the scale where nothing else can.
 SEARCHED_NODES = 64
@@ -26,7 +27,7 @@ SEARCH_NOISE = 0.05  # Turns that a phase may be off, for each unit of its doubt
 
 NOT_PLACED = (
     "no angle, delay or power in this CSI fits the geometry, so the walk can't be placed in the room: "
-    "check the order of the antennas, their `groups` and their phase calibration, or walk for longer"
+    "check the order of the antennas and their `groups`, or walk for longer"
 )
 NO_SCALE = (
     f"one array with no range gives only directions, so the scale assumes a speed of {USUAL_SPEED:g} m/s"
@@ -46,20 +47,29 @@ class Room:
             *self.origin,
             self.height,
         ]
+        self._angles = angles.listed(evidence.heard)
         vectors = [each.vector for own in evidence.heard.baselines for each in own]
         self._baselines = np.reshape(np.array(vectors, float), (-1, 3)) * [1, 1, 0]
+        self.calibrated = True  # Whether the antennas of each array have one phase, as `entered` finds.
 
     def entered(self, state: State, rng: np.random.Generator) -> State:
         """`state`, from a fit without the geometry, turned, scaled and shifted into the room."""
         walk = state["points"][:, 0] + 1j * state["points"][:, 1]
-        walk = self._by_fixes(walk, state) if self._evidence.fixes else self._by_search(walk, rng)
+        (misfit, walk), (left, other) = (
+            self._by_fixes(walk, state, free) if self._evidence.fixes else self._by_search(walk, rng, free)
+            for free in (False, True)
+        )
+        offsets, baselines = self._phase_offsets(other, np.s_[:])[1][0], self._baselines.copy()
+        self.calibrated = left >= UNEXPLAINED * misfit or np.abs(offsets).max(initial=0) < UNCALIBRATED
+        if not self.calibrated:
+            walk, baselines[:, 2] = other, offsets
         points = np.pad(np.c_[walk.real, walk.imag], ((0, 0), (0, state["points"].shape[1] - 2)))
         known = {
             "log_stride": np.log(stride(points, self._evidence.heard.track)),
             "delay_scale": self._geometry.spacing / speed_of_light,
             "wavenumber": 1 / self._geometry.wavelength,
         }
-        state = {"points": points, "arrays": self._arrays, "baselines": self._baselines}
+        state = {"points": points, "arrays": self._arrays, "baselines": baselines}
         return with_offsets(
             self._evidence, state | {name: np.full((1, 1), value) for name, value in known.items()}
         )
@@ -74,7 +84,7 @@ class Room:
                 "mounting",
                 "baselines",
                 self._baselines,
-                np.c_[turned, turned, ANTENNA_PHASES + 0 * turned],
+                np.c_[turned, turned, np.full(len(turned), ANTENNA_PHASES if self.calibrated else np.inf)],
                 PRIOR_WEIGHT,
             ),
             prior("usual speed", "log_stride", speed, np.ones(1)),
@@ -98,10 +108,10 @@ class Room:
             else (NO_SCALE,) * (alone and "ranges" not in used) + (MIRRORED,) * mirrored
         )
 
-    def _by_fixes(self, walk: np.ndarray, state: State) -> np.ndarray:
+    def _by_fixes(self, walk: np.ndarray, state: State, free_phases: bool) -> tuple[float, np.ndarray]:
         """The fixes' frame is that of one array, whose delays give the scale."""
         assert self._evidence.fixes
-        array, owners = self._evidence.fixes.array, angles.listed(self._evidence.heard)[0]
+        array, owners = self._evidence.fixes.array, self._angles[0]
         found, known = (
             complex(*each[np.searchsorted(owners, array), :2])
             for each in (state["baselines"], self._baselines)
@@ -111,11 +121,17 @@ class Room:
         sides = [
             complex(*self._arrays[array, :2]) + each * known / abs(known) for each in (along, along.conj())
         ]
-        return min(sides, key=self._misfit(np.s_[:]))
+        misfit = self._misfit(np.s_[:], free_phases)
+        return min(((float(misfit(side)), side) for side in sides), key=lambda found: found[0])
 
-    def _by_search(self, walk: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _by_search(
+        self, walk: np.ndarray, rng: np.random.Generator, free_phases: bool
+    ) -> tuple[float, np.ndarray]:
         some, track = np.s_[:: 1 + len(walk) // SEARCHED_NODES], self._evidence.heard.track
-        walk, misfit = (walk - walk.mean()) / stride(np.c_[walk.real, walk.imag], track), self._misfit(some)
+        walk, misfit = (
+            (walk - walk.mean()) / stride(np.c_[walk.real, walk.imag], track),
+            self._misfit(some, free_phases),
+        )
         walk = walk * USUAL_SPEED * track.seconds
         reach = np.abs(self._arrays[:, :2]).max() + 2 * np.abs(walk).mean()
 
@@ -137,18 +153,25 @@ class Room:
             )
             return best.fun, moved(walk, best.x)
 
-        return min(map(searched, (walk, walk.conj())), key=lambda found: found[0])[1]
+        return min(map(searched, (walk, walk.conj())), key=lambda found: found[0])
 
-    def _misfit(self, some: slice) -> Callable[[np.ndarray], np.ndarray]:
+    def _phase_offsets(self, walk: np.ndarray, some: slice) -> tuple[np.ndarray, np.ndarray]:
+        """By how much `some` nodes' phases exceed those at complex places [..., nodes], and the means."""
+        owners, rise, phase, doubt = self._angles
+        points = np.stack([walk.real, walk.imag], axis=-1)[..., None, :]
+        excess = phase[some] - angles.predicted_phase(points, self._arrays[owners], self._baselines, rise)
+        return excess, turns_of(
+            (from_turns(excess) / (1 + doubt[some] ** 2) ** 2).sum(axis=-2, keepdims=True)
+        )
+
+    def _misfit(self, some: slice, free_phases: bool) -> Callable[[np.ndarray], np.ndarray]:
         """The robust cost [...] of complex places [..., nodes] for `some` nodes, by angle and power."""
-        heard = self._evidence.heard
-        owners, rise, phase, doubt = angles.listed(heard)
+        heard, doubt = self._evidence.heard, self._angles[3]
 
         def misfit(walk: np.ndarray) -> np.ndarray:
             points = np.stack([walk.real, walk.imag], axis=-1)[..., None, :]
-            error = wrapped(
-                angles.predicted_phase(points, self._arrays[owners], self._baselines, rise) - phase[some]
-            )
+            turns, offsets = self._phase_offsets(walk, some)
+            error = wrapped(turns - free_phases * offsets)
             cost = np.log1p((error / (SEARCH_NOISE * doubt[some])) ** 2).sum(axis=(-2, -1))
             if self._facing is not None:
                 towards = walk[..., None] - self._arrays[:, :2] @ [1, 1j]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg, splu
+from scipy.sparse.linalg import LinearOperator, SuperLU, cg, splu
 
 State = dict[str, np.ndarray]
 
@@ -92,25 +92,33 @@ def prior(
     return Factor(name, lambda value: (value - mean) / spread, [rows], weight, tails)
 
 
+def block_starts(state: State) -> tuple[dict[str, int], int]:
+    """Where each block begins in the vector of all unknowns, and that vector's length."""
+    *starts, size = np.cumsum([0, *(block.size for block in state.values())]).tolist()
+    return dict(zip(state, starts, strict=True)), size
+
+
+def factorised(matrix: sparse.spmatrix) -> SuperLU:
+    """Of a positive definite matrix."""
+    return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+
+
 def minimise(factors: Sequence[Factor], state: State, steps: int) -> State:
     """At most so many `steps` of Levenberg-Marquardt from `state`."""
     factors = [factor for factor in factors if factor.counts]
     if not factors:
         return state
-    edges = np.cumsum([0, *(block.size for block in state.values())])
-    starts = dict(zip(state, edges.tolist(), strict=False))
+    starts, size = block_starts(state)
     cost, damping = sum(factor.cost(state) for factor in factors), 1e-3
     solver = _LinearSolver()
     for _ in range(steps):
-        jacobians, residuals = zip(
-            *(each.linearised(state, starts, edges[-1]) for each in factors), strict=True
-        )
+        jacobians, residuals = zip(*(each.linearised(state, starts, size) for each in factors), strict=True)
         jacobian = sparse.vstack(jacobians, "csr")
         curvature, gradient = jacobian.T @ jacobian, jacobian.T @ np.concatenate(residuals)
         # The floor keeps an unknown that nothing measures where it is.
         scale = sparse.diags(curvature.diagonal() + 1e-6 * np.median(curvature.diagonal()) + 1e-12)
         while True:
-            moves = np.split(solver.solve(curvature + damping * scale, -gradient), edges[1:-1])
+            moves = np.split(solver.solve(curvature + damping * scale, -gradient), list(starts.values())[1:])
             moved = {
                 name: old + move.reshape(old.shape)
                 for (name, old), move in zip(state.items(), moves, strict=True)
@@ -138,7 +146,7 @@ class _LinearSolver:
             )
             if not failed:
                 return solution
-        factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        factors = factorised(matrix)
         self._inverse = LinearOperator(matrix.shape, factors.solve, dtype=float)
         return factors.solve(vector)
 
