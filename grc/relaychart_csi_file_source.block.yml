@@ -36,6 +36,11 @@ parameters:
   dtype: string
   default: ''
   hide: ${ 'all' if rate else 'part' }
+- id: transmitter_var
+  label: Transmitter variable
+  dtype: string
+  default: ''
+  hide: part
 - id: offsets
   label: DICHASUS offsets
   dtype: file_open
@@ -55,7 +60,8 @@ templates:
   imports: import relaychart.blocks
   make: >-
     relaychart.blocks.csi_file_source(path=${path}, antennas=${antennas}, subcarriers=${subcarriers},
-    rate=${rate}, axes=${axes}, csi_var=${csi_var}, time_var=${time_var}, offsets=${offsets})
+    rate=${rate}, axes=${axes}, csi_var=${csi_var}, time_var=${time_var}, offsets=${offsets},
+    transmitter_var=${transmitter_var})
 
 documentation: |-
   Plays a CSI file once, as fast as it is taken: NumPy, MATLAB, HDF5, SigMF, DICHASUS or raw complex64. `relaychart chart info FILE` shows its shape.
@@ -64,13 +70,13 @@ documentation: |-
     None.
 
   Output:
-    csi: one vector a row, in order of time, with rx_time tags if there are times or a rate. Subcarriers that the file marks as invalid are zero.
+    csi: one vector a row, in order of time, with rx_time tags if there are times or a rate, and transmitter tags if the file names the senders. Subcarriers that the file marks as invalid are zero.
 
   Parameters:
     Antennas, Subcarriers: the shape of a row. A file of another shape is refused.
     Rate: replaces the file's times. 0 keeps them.
     Axes: the order of the stored axes where it is ambiguous, as in antenna,subcarrier,time.
-    CSI variable, Time variable: their names, where the file leaves a choice.
+    CSI variable, Time variable, Transmitter variable: their names, where the file leaves a choice.
     DICHASUS offsets: the offsets file if it is not reftx-offsets-NAME.json beside the data, or none.
 
 file_format: 1

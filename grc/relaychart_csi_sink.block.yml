@@ -15,7 +15,7 @@ parameters:
 - id: rate
   label: Rate (vectors/s)
   dtype: real
-  default: '7.0'
+  default: '0.0'
 - id: model_path
   label: Model file
   dtype: file_save
@@ -39,6 +39,10 @@ parameters:
   default: '2'
   options: ['2', '3']
   hide: part
+- id: site
+  label: Site file
+  dtype: file_open
+  default: ''
 - id: groups
   label: Antenna groups
   dtype: int_vector
@@ -89,7 +93,7 @@ outputs:
 
 asserts:
 - ${ min(antennas, subcarriers) >= 1 and 2 <= antennas * subcarriers <= 65536 }
-- ${ rate > 0 }
+- ${ rate >= 0 }
 - ${ dims in (2, 3) }
 - ${ len(groups) in (0, antennas) }
 - ${ len(mask) in (0, subcarriers) }
@@ -102,28 +106,29 @@ templates:
     relaychart.blocks.csi_sink(antennas=${antennas}, subcarriers=${subcarriers}, rate=${rate},
     model_path=${model_path}, existing=${existing}, when_busy=${when_busy}, dims=${dims}, groups=${groups},
     geometry=${geometry}, mask=${mask}, calibration_path=${calibration_path},
-    record_path=${record_path}, seed=${seed})
+    record_path=${record_path}, seed=${seed}, site=${site})
 
 documentation: |-
   Learns a channel chart from CSI as it arrives, in bounded memory. The first model comes after 64 vectors. It is saved as it goes and when the flowgraph stops.
 
   Input:
-    csi: antennas x subcarriers values a vector, antenna by antenna. rx_time tags give the times; a clock that restarts begins a new segment.
-    pdus: the same as PDUs, with the CSI as the vector or under the key "csi" (gr-ieee802-11), and an optional "rx_time". Others are counted and skipped.
+    csi: antennas x subcarriers values a vector, antenna by antenna. rx_time tags give the times; a clock that restarts begins a new segment. A transmitter tag names the sender from there on.
+    pdus: the same as PDUs, with the CSI as the vector or under the key "csi" (gr-ieee802-11), and optionally "rx_time" and "transmitter". The sender of an 802.11 frame is read from its header. Others are counted and skipped.
 
   Output:
     model: each new model, for Chart Encoder.
-    status: a dict with each model: received, unusable, dropped, bad_messages, segments, updates, atoms, quality (0 to 1, without true positions), changed, warnings.
+    status: a dict with each model: received, unusable, dropped, bad_messages, segments, transmitters, updates, atoms, quality (0 to 1, without true positions), changed, warnings.
 
   Parameters:
     Antennas, Subcarriers: the shape of a vector.
-    Rate: gives the times of vectors that have no rx_time.
+    Rate: gives the times of vectors that have no rx_time. With 0, a stream has 7 a second and PDUs are timed as they arrive.
     Model file: empty saves nothing.
     If a file exists: applies to the model and to the recording.
     When busy: Wait loses nothing and holds up the source. Drop never holds it up, and counts what it skips.
     Dimensions: of the chart.
+    Site file: the arrays' places and the band, which put the chart in metres in the room; or factory, office or lab for a simulated site. It gives the groups too.
     Antenna groups: a number for each antenna; groups need no common phase. Empty is one group.
-    Geometry: None, or relaychart.chart.Geometry(xyz, frequencies, facing, height), which puts the chart in metres in the room.
+    Geometry: None, or relaychart.chart.Geometry(xyz, frequencies, facing, height), in place of a site file.
     Subcarrier mask: 0 for each subcarrier to ignore, else 1. Dead ones are found anyway.
     Calibration file: today's antenna phases, from `relaychart chart calibrate`.
     Record CSI to: a SigMF recording of every vector as it came, with its time.

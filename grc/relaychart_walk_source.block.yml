@@ -38,6 +38,11 @@ parameters:
   dtype: int
   default: '0'
   hide: part
+- id: number
+  label: Walk number
+  dtype: int
+  default: '0'
+  hide: part
 - id: repeat
   label: Repeat
   dtype: bool
@@ -63,7 +68,8 @@ templates:
   imports: import relaychart.blocks
   make: >-
     relaychart.blocks.walk_source(walk=${walk}, rows=${rows}, columns=${columns}, subcarriers=${subcarriers},
-    bandwidth=${bandwidth}, snr_db=${snr_db}, jitter_ns=${jitter_ns}, seed=${seed}, repeat=${repeat})
+    bandwidth=${bandwidth}, snr_db=${snr_db}, jitter_ns=${jitter_ns}, seed=${seed}, repeat=${repeat},
+    number=${number})
   callbacks:
   - set_snr_db(${snr_db})
 
@@ -78,12 +84,13 @@ documentation: |-
     pos: the true x and y in metres. It may be left unconnected.
 
   Parameters:
-    Walk: square (built in, 5,910 positions, 7 a second) or a .rays.npz file outdoors. Indoors: factory (4 arrays, usually 2 x 4 with 32 subcarriers over 50 MHz), office (4 arrays, 1 x 4, 32, 40 MHz) or lab (2 arrays, 1 x 2, 32, 20 MHz). Give the CSI Sink their Groups.
+    Walk: square (built in, 5,910 positions, 7 a second) or a .rays.npz file outdoors. Indoors: factory (4 arrays, usually 2 x 4 with 32 subcarriers over 50 MHz), office (4 arrays, 1 x 4, 32, 40 MHz) or lab (2 arrays, 1 x 2, 32, 20 MHz). Give the CSI Sink the same name as its Site file.
     Array rows, Array columns: each array has rows x columns antennas.
     Subcarriers, Bandwidth: evenly spaced around the carrier.
     SNR: of each value. It can change while running.
     Timing jitter: standard deviation of each vector's timing error. It must be 0 indoors.
     Seed: the same seed gives the same noise, and indoors the same building and walk.
+    Walk number: indoors, another walk through the same building. It must be 0 outdoors.
     Repeat: turn round at each end for ever, with a clock that runs on. Indoors, one new walk follows another.
 
 file_format: 1

@@ -185,10 +185,26 @@ def test_the_chart_example_learns_and_draws(compiled):
         "tb.set_speed(1000) or tb.sink.received > 600 and len(tb.display.maps[0].shades[-1].data) > 10"
     )
     atoms, drawn = run_example(
-        compiled, "5_chart_walk", condition, "tb.sink.status()['atoms'], len(tb.display.maps[1].trail.xData)"
+        compiled,
+        "5_chart_walk",
+        condition,
+        "tb.sink.status()['atoms'], len(tb.display.maps[1].markers[''].trail.xData)",
     )
     assert atoms > 20
     assert drawn == 50
+
+
+def test_the_indoor_example_tracks_and_scores_a_later_walk(compiled):
+    condition = "tb.set_speed(300) or tb.sink.updates > 6 and tb.display.mean_error < 2"
+    assert (
+        run_example(
+            compiled,
+            "9_chart_indoors",
+            condition,
+            "tb.display.draw() or len(tb.display.maps[0].markers[''].trail.xData)",
+        )
+        > 0
+    )
 
 
 def test_the_link_example_exchanges_its_files(compiled):

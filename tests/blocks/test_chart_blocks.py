@@ -2,13 +2,16 @@ import gc
 import sys
 import threading
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pmt
 import pytest
 from gnuradio import blocks, gr
 
+from relaychart.blocks import csi_input
 from relaychart.blocks.chart_encoder import chart_encoder
+from relaychart.blocks.csi_file_source import csi_file_source
 from relaychart.blocks.csi_sink import csi_sink
 from relaychart.blocks.messages import from_pmt, to_pdu, to_time
 from relaychart.blocks.model_message import to_message
@@ -18,6 +21,7 @@ from relaychart.chart.calibration import save_phases
 from relaychart.chart.metrics import score
 from relaychart.chart.online import Learner
 from relaychart.errors import UserError
+from relaychart.files.readers import open_csi
 from relaychart.files.recording import read_recording
 from support.chart import fitted, retuned, square
 
@@ -59,9 +63,9 @@ def test_sink_teaches_encoder_and_saves_a_good_chart(tmp_path):
 
 def test_the_first_model_needs_64_vectors():
     sink = csi_sink(*SHAPE, model_path=None)
-    sink._take(CSI[:63], [])
+    sink._learn(CSI[:63], T[:63], 0)
     assert sink.chart is None
-    sink._take(CSI[63:64], [])
+    sink._learn(CSI[63:64], T[63:64], 0)
     assert np.isfinite(sink.chart.encode(CSI[:64])).all()
 
 
@@ -85,10 +89,78 @@ def test_encoder_applies_a_calibration_and_gives_times_and_matches(tmp_path, chu
     assert match == pytest.approx(expected_match, abs=1e-3, nan_ok=True)
 
 
-def test_encoder_reports_an_uncalibrated_radio(tmp_path, caplog):
+def test_encoder_finds_a_retuned_radios_phases_by_itself(tmp_path, caplog):
     fitted().save(tmp_path / "m")
-    run((source(retuned(CSI[:300])[0]), chart_encoder(*SHAPE, tmp_path / "m"), blocks.null_sink(8)))
-    assert "needs calibrating" in caplog.text
+    cutter, out = blocks.copy(8 * 128), blocks.vector_sink_f(2)
+    encoder = chart_encoder(*SHAPE, tmp_path / "m")
+    encoder.set_max_noutput_items(64)
+    run((source(retuned(CSI)[0]), cutter, encoder, out))
+    points = np.reshape(out.data(), (-1, 2))
+    assert "retuned" in caplog.text and np.isnan(points[:128]).mean() > 0.9
+    assert (
+        np.nanmean(np.linalg.norm(points - fitted().encode(CSI), axis=1)[-500:]) < 0.2
+        and not encoder.mismatch
+    )
+
+
+def test_two_transmitters_go_from_a_file_to_a_recording_and_to_tracks_of_their_own(tmp_path):
+    rows = np.arange(300).reshape(2, -1).T.ravel()
+    csi, t, names = CSI[rows], T[rows % 150], np.where(rows < 150, "robot", "phone")
+    np.savez(tmp_path / "two.npz", csi=csi, t=t, transmitter=names)
+    fitted().save(tmp_path / "m")
+    feed, encoder = (
+        csi_file_source(tmp_path / "two.npz", *SHAPE),
+        chart_encoder(*SHAPE, tmp_path / "m", track=True),
+    )
+    sink, points, radius = (
+        csi_sink(*SHAPE, model_path=None, record_path=tmp_path / "r"),
+        blocks.vector_sink_f(2),
+        blocks.vector_sink_f(),
+    )
+    run((feed, sink), (feed, encoder, points), ((encoder, 1), radius))
+    expected, recorded = fitted().estimate(csi, t, transmitters=names), open_csi(tmp_path / "r")
+    assert np.reshape(points.data(), (-1, 2)) == pytest.approx(expected.points, abs=0.01)
+    assert radius.data() == pytest.approx(expected.radius, rel=0.01)
+    assert (
+        sink.status()["transmitters"] == 2
+        and (recorded.transmitters == names).all()
+        and recorded.t == pytest.approx(t)
+    )
+
+
+def test_pdus_are_timed_as_they_arrive_and_named_by_their_frames(tmp_path, monkeypatch):
+    arrivals = iter([50.0, 50.25, 53.0])
+    monkeypatch.setattr(csi_input, "time", SimpleNamespace(monotonic=lambda: next(arrivals)))
+    fitted().save(tmp_path / "m")
+    encoder, debug = chart_encoder(*SHAPE, tmp_path / "m"), blocks.message_debug()
+    for message in [
+        to_pdu({"csi": CSI[0]}, bytes(range(24))),
+        to_pdu({"transmitter": 7}, CSI[1]),
+        to_pdu({}, CSI[2]),
+    ]:
+        encoder.to_basic_block()._post(pmt.intern("pdus"), message)
+    encoder.to_basic_block()._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
+    run(messages=[(encoder, "points", debug, "store")])
+    found = stored(debug)
+    assert [(*each["time"], *each["transmitter"]) for each in found] == [
+        (0, "0a:0b:0c:0d:0e:0f"),
+        (0.25, "7"),
+        (3, ""),
+    ]
+    assert np.array([each["points"] for each in found]) == pytest.approx(fitted().encode(CSI[:3]), abs=0.01)
+
+
+def test_untimed_pdus_are_taken_while_the_sink_is_fitting(monkeypatch):
+    all_taken, add, sink = threading.Event(), Learner.add, csi_sink(*SHAPE, model_path=None)
+    monkeypatch.setattr(Learner, "add", lambda *arguments: all_taken.wait(20) and add(*arguments))
+    monkeypatch.setattr(sink, "finish", all_taken.set)
+    for message in [
+        *(("pdus", to_pdu({}, row)) for row in CSI[:70]),
+        ("system", pmt.cons(pmt.intern("done"), pmt.from_long(1))),
+    ]:
+        sink.to_basic_block()._post(pmt.intern(message[0]), message[1])
+    run(messages=[(sink, "status", blocks.message_debug(), "store")])
+    assert sink.chart.report.rows == 70
 
 
 def test_encoder_counts_bad_models_and_takes_the_next_good_one():
@@ -153,7 +225,7 @@ def test_restart_resume_and_two_sinks_side_by_side(tmp_path):
 
 
 def test_pdus_alone_with_malformed_ones_counted():
-    sink, status = csi_sink(*SHAPE, model_path=None), blocks.message_debug()
+    sink, status = csi_sink(*SHAPE, 7 / 3, None), blocks.message_debug()
     messages = [pmt.PMT_T, to_pdu({}, CSI[0, :4]), to_pdu({}, b"frame"), to_pdu({"rx_time": "noon"}, CSI[0])]
     messages += [to_pdu({"rx_time": to_time(T[i])}, CSI[i]) for i in range(35)]
     messages += [to_pdu({"csi": row}, b"frame") for row in CSI[35:70]]

@@ -5,12 +5,14 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from relaychart.chart import Chart
 from relaychart.chart.metrics import score
 from relaychart.cli.main import main
 from relaychart.sim.walk import load_walk, measure
-from support.csi_files import save_dichasus
+from support.csi_files import save_dichasus, site_description
+from support.indoors import indoors
 
 WALK = load_walk()[:900:3]
 CSI = measure(WALK, 2, 4, 16, rng=np.random.default_rng(0))
@@ -45,7 +47,9 @@ def test_fit_encode_score_and_plot(chart, tmp_path):
     chart("encode new.chart walk.npz --out points.csv")
     for source in ("new.chart", "points.npy", "points.csv"):
         scores = json.loads(chart(f"score {source} walk.npz --json").out)
-        assert scores == pytest.approx(score(points, WALK.pos), rel=1e-3) and scores["tw"] > 0.95
+        expected = score(points, WALK.pos)
+        assert {name: scores[name] for name in expected} == pytest.approx(expected, rel=1e-3)
+        assert scores["tw"] > 0.95 and scores["median_m"] < scores["p90_m"]
     np.save("bare.npy", CSI)
     chart("plot new.chart walk.npz")
     chart("plot new.chart bare.npy --out alone.svg")
@@ -131,10 +135,51 @@ def test_calibration_restores_a_retuned_radio(chart, model):
     for name, phases in [("then", 1), ("now", turn)]:
         np.save(name, measure(WALK[np.full(40, 50)], 2, 4, 16, rng=rng) * phases)
     np.save("today.npy", CSI * turn)
-    assert "calibrating" in chart("encode walk.chart today.npy --out points.npy").err
-    chart("calibrate now.npy --reference then.npy --out phases")
-    assert not chart("encode walk.chart today.npy --calibration phases --out points.npy").err
+    assert "retuned" in chart("encode walk.chart today.npy --out points.npy").err
     assert np.nanmean(np.linalg.norm(np.load("points.npy") - model.encode(CSI), axis=1)) < 0.2
+    for source in ("now.npy --reference then.npy", "today.npy --model walk.chart"):
+        chart(f"calibrate {source} --out phases --overwrite")
+        assert not chart("encode walk.chart today.npy --calibration phases --out points.npy").err
+        assert np.nanmean(np.linalg.norm(np.load("points.npy") - model.encode(CSI), axis=1)) < 0.2
+
+
+def test_resuming_adds_a_walk_in_the_same_frame(chart, model):
+    more = load_walk()[600:1500:3]
+    np.savez("more.npz", csi=measure(more, 2, 4, 16, rng=np.random.default_rng(1)), t=more.t, pos=more.pos)
+    assert json.loads(chart("score walk.chart more.npz --json").out)["no_point"] > 0.4
+    assert "600 rows" in chart("fit more.npz --resume --out walk.chart").out
+    assert json.loads(chart("score walk.chart more.npz --json").out)["no_point"] == 0
+    before, after = (np.delete(each.encode(CSI), 7, axis=0) for each in (model, Chart.load("walk.chart")))
+    assert after.mean(axis=0) == pytest.approx(before.mean(axis=0), abs=0.1 * before.std())
+
+
+def test_a_site_file_gives_metres_tracks_and_a_floor_plan(chart, tmp_path):
+    site, _, walk, later = indoors("lab")
+    np.savez("first.npz", csi=walk.csi, t=walk.t)
+    rows = np.random.default_rng(0).permutation(1000)
+    np.savez(
+        "later.npz",
+        csi=later.csi[rows],
+        t=later.t[rows % 500],
+        pos=later.pos[rows],
+        transmitter=np.where(rows < 500, "$a$", "b"),
+    )
+    Image.new("L", (4, 3), 200).save("plan.png")
+    plan = {"floor_plan": {"image": "plan.png", "extent": [0, 14, 0, 10]}}
+    (tmp_path / "lab.json").write_text(json.dumps(site_description(site) | plan))
+    assert "expected error" in chart("fit first.npz --site lab.json --out lab.chart").out
+    alone, tracked = (
+        json.loads(chart(f"score lab.chart later.npz --json {more}").out)
+        for more in ("", "--track --plot e.svg")
+    )
+    fix = Chart.load("lab.chart").estimate(later.csi, later.t, transmitters=np.arange(1000) // 500)
+    expected = np.nanmean(np.linalg.norm(fix.points - later.pos, axis=1))
+    assert tracked["direct_error_m"] == pytest.approx(expected, rel=1e-3)
+    assert expected < alone["direct_error_m"] < 1.3 and 0.8 < alone["within_radius"] < 0.98
+    chart("plot lab.chart later.npz --site lab.json --track --out map.svg")
+    assert all(text in (tmp_path / "map.svg").read_text() for text in ("trail of b", "error circle", "array"))
+    assert f"median: {tracked['median_m']:.2f} m" in (tmp_path / "e.svg").read_text()
+    assert "frame of its own" in chart("plot walk.chart walk.npz --site lab.json", status=1).err
 
 
 @pytest.mark.parametrize(
@@ -143,6 +188,11 @@ def test_calibration_restores_a_retuned_radio(chart, model):
         ("fit walk.npz --out walk.chart", "--overwrite"),
         ("fit walk.npz --out walk.npz --overwrite", "one of the inputs"),
         ("fit walk.npz --out no/folder", "no folder"),
+        ("fit walk.npz --out a --resume", "no model a"),
+        ("fit walk.npz --out walk.chart --resume --groups 0-7", "keeps its own"),
+        ("fit walk.npz --out a --site lab", "lab has 4 antennas"),
+        ("fit walk.npz --out a --site lab.json", "no site file"),
+        ("encode walk.chart bare.npy --track --out p.npy", "--rate"),
         ("fit bare.npy --out a", "--rate"),
         ("fit frozen.npz --out a", "never change: give --rate"),
         ("fit missing.npz --out a", "no file missing.npz"),

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -31,7 +32,7 @@ def test_a_wrong_argument_prints_one_line(capsys):
 def test_the_demo_leaves_both_plots(tmp_path, capsys):
     assert main(["demo", "--out", str(tmp_path)]) == 0
     assert all((tmp_path / name).read_bytes().startswith(b"\x89PNG") for name in ("relay.png", "chart.png"))
-    assert "TW 0.99" in capsys.readouterr().out
+    assert float(re.search(r"On a later walk:\n.* and (\S+) m with none", capsys.readouterr().out)[1]) < 0.6
 
 
 def test_the_doctor_passes_and_then_names_a_fault_with_its_remedy(capsys, monkeypatch):

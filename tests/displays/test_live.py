@@ -4,6 +4,8 @@ import pytest
 from gnuradio import blocks, gr
 from PyQt5 import QtWidgets
 
+from relaychart.blocks import chart_encoder
+from relaychart.blocks.messages import to_pmt
 from relaychart.blocks.model_message import to_message
 from relaychart.chart import Chart
 from relaychart.displays.live import chart_display, relay_display
@@ -75,7 +77,7 @@ def test_the_chart_display_thins_out_evenly_and_skips_nan():
     assert MAX_POINTS / 2 < len(walk) <= MAX_POINTS
     assert len(set(np.diff(walk))) == 1
     np.testing.assert_array_equal(chart, walk[walk >= 200])
-    np.testing.assert_array_equal(display.maps[0].trail.getData()[1], truth[-7:, 1])
+    np.testing.assert_array_equal(display.maps[0].markers[""].trail.getData()[1], truth[-7:, 1])
 
 
 def test_the_chart_display_redraws_the_walk_from_each_model():
@@ -90,3 +92,22 @@ def test_the_chart_display_redraws_the_walk_from_each_model():
     drawn = np.concatenate([shade.getData()[1] for shade in display.maps[0].shades])
     np.testing.assert_allclose(drawn, chart.encoder.points[:, 1])
     assert display.bad_messages == 1
+
+
+def test_the_chart_display_draws_each_transmitter_from_messages_alone():
+    graph, display = gr.top_block(), chart_display(site="lab")
+    found = {
+        "points": np.float32([1, 2, 5, 6, 3, 4]),
+        "radius": np.float32([9, np.inf, 2]),
+        "transmitter": ["<i>a", "b", "<i>a"],
+    }
+    encoder, done = chart_encoder(4, 32, None), pmt.cons(pmt.intern("done"), pmt.from_long(1))
+    for message in (pmt.PMT_T, to_pmt(found)):
+        display.to_basic_block()._post(pmt.intern("points"), message)
+    encoder.to_basic_block()._post(pmt.intern("system"), done)
+    graph.msg_connect(encoder, "points", display, "points")
+    graph.run()
+    display.draw()
+    a, b = (display.maps[0].markers[name] for name in ("<i>a", "b"))
+    assert a.trail.xData.tolist() == [1, 3] and (a.circle.xData.min(), a.circle.yData.max()) == (1, 6)
+    assert a.label.toPlainText() == "<i>a" and not len(b.circle.xData) and display.bad_messages == 1

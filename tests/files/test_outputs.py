@@ -51,7 +51,7 @@ def test_a_replaced_file_keeps_its_links_and_permissions(tmp_path):
 def test_points_go_out_row_for_row(tmp_path, name, dims):
     points = np.random.default_rng(0).normal(size=(5, dims)).astype(np.float32)
     points[2] = np.nan
-    write_points(tmp_path / name, points, 1.7e9 + np.arange(5), np.ones(5))
+    write_points(tmp_path / name, points, 1.7e9 + np.arange(5), np.ones(5), np.ones(5))
     np.testing.assert_array_equal(read_points(tmp_path / name)[0].astype(np.float32), points)
     claim_points(tmp_path / name)
 
@@ -69,13 +69,13 @@ def test_points_replace_no_other_kind_of_file(tmp_path):
 def test_sorted_or_thinned_points_find_their_rows(tmp_path_factory, kept):
     path, t = tmp_path_factory.mktemp("points") / "p.csv", 1.7e9 + np.arange(20) / 7
     points = np.arange(40.0).reshape(20, 2)
-    write_points(path, points[kept], t[kept], np.ones(len(kept)))
+    write_points(path, points[kept], t[kept], np.ones(len(kept)), np.ones(len(kept)))
     expected = np.where(np.isin(np.arange(20), kept)[:, None], points, np.nan)
     np.testing.assert_array_equal(points_by_row(path, 20, t), expected)
 
 
 def test_points_of_another_recording_are_refused(tmp_path):
-    write_points(tmp_path / "p.csv", np.ones((5, 2)), 100 + np.arange(5.0), np.ones(5))
+    write_points(tmp_path / "p.csv", np.ones((5, 2)), 100 + np.arange(5.0), np.ones(5), np.ones(5))
     with pytest.raises(UserError, match="don't each name one row"):
         points_by_row(tmp_path / "p.csv", 5, np.arange(5.0))
 
@@ -106,3 +106,11 @@ def test_a_job_that_may_overwrite_does(tmp_path):
     write(tmp_path / "a", b"first")
     write(output, b"second")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"second"]
+
+
+def test_a_transmitters_name_stays_text_in_a_csv(tmp_path):
+    names = np.array(["=1+1", "a,b\n", "0a:ee:f5", "-Küche"])
+    write_points(tmp_path / "p.csv", np.eye(4, 2), np.arange(4.0), np.ones(4), np.full(4, np.inf), names)
+    lines = (tmp_path / "p.csv").read_text("utf-8").splitlines()
+    assert [line.split(",")[5] for line in lines] == ["transmitter", "_1_1", "a_b_", "0a:ee:f5", "_Küche"]
+    assert (read_points(tmp_path / "p.csv")[0] == np.eye(4, 2)).all()

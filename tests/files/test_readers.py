@@ -1,6 +1,7 @@
 import h5py
 import numpy as np
 import pytest
+import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import savemat
@@ -204,3 +205,28 @@ def test_headers_that_claim_too_much_are_refused(tmp_path):
     for path in save_false_claims(tmp_path):
         with pytest.raises(UserError, match=rf"{path.name}.*claims"):
             load_archive(path, "chart", 1) if path.suffix == ".chart" else opened(path).read(0, 1)
+
+
+@pytest.mark.parametrize(
+    ("stored", "names"),
+    [
+        ({"transmitter": [1.0, 2.0, 1.0]}, ["1", "2", "1"]),
+        ({"TX_ID": ["left", "up", "left"]}, ["left", "up", "left"]),
+        (
+            {"mac": np.uint8([[10, 0, 0, 0, 0, last] for last in (1, 255, 1)])},
+            [f"0a:00:00:00:00:{last}" for last in ("01", "ff", "01")],
+        ),
+    ],
+)
+@pytest.mark.parametrize("suffix", [".npz", ".mat", ".h5"])
+def test_transmitters_are_numbers_text_or_addresses(tmp_path, stored, names, suffix):
+    path, variables = (
+        tmp_path / f"a{suffix}",
+        {"csi": np.ones((3, 2, 8), complex), "t": np.arange(3.0)} | stored,
+    )
+    if suffix == ".h5":
+        with h5py.File(path, "w") as file:
+            file.update(variables)
+    else:
+        np.savez(path, **variables) if suffix == ".npz" else scipy.io.savemat(path, variables)
+    assert open_csi(path).transmitters.tolist() == names

@@ -19,12 +19,16 @@ class Backlog:
     def room(self) -> int:
         return self._limit - self._waiting
 
+    def wait_for_room(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self.room > 0)
+
     def put(self, job: Callable[[], None], size: int) -> None:
-        """Queue `job`, which must not raise. The caller keeps `size` within `room`."""
+        """Queue `job`, which must not raise. The caller looks at `room` first."""
         with self._changed:
             self._jobs.append((job, size))
             self._waiting += size
-            self._changed.notify()
+            self._changed.notify_all()
 
     def close(self) -> None:
         """Return once every queued job has run."""
@@ -41,4 +45,5 @@ class Backlog:
                     return
                 job, size = self._jobs.popleft()
                 self._waiting -= size
+                self._changed.notify_all()
             job()

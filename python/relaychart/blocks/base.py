@@ -34,7 +34,12 @@ class Block(gr.basic_block):
         self, name: str, in_sig: Sequence[Any] = (), out_sig: Sequence[Any] = (), optional_input: bool = False
     ) -> None:
         inputs = gr.py_io_signature(0 if optional_input else len(in_sig), len(in_sig), in_sig)
-        super().__init__(name, inputs, gr.py_io_signature(min(1, len(out_sig)), len(out_sig), out_sig))
+        super().__init__(
+            name,
+            inputs,
+            gr.py_io_signature(0 if optional_input else min(1, len(out_sig)), len(out_sig), out_sig),
+        )
+        self._by_message = optional_input  # It may have no stream at all.
         self.set_tag_propagation_policy(gr.TPP_DONT)
         # Only a block upstream can say that the input has ended, so one that must know gets its own.
         must_know = out_sig and type(self).finish is not Block.finish
@@ -127,7 +132,7 @@ class Block(gr.basic_block):
                     _log.warning("%s skipped a message on '%s': %s", self.name(), port, error)
 
         def guarded(message: Pmt) -> None:
-            if not (self._open or self._queues):
+            if not self._open and (not self._queues or self._by_message):
                 self._begin()
             self._guard(handle, message)
 

@@ -12,6 +12,8 @@ from relaychart.files.readers import ReadOptions, open_csi
 class csi_file_source(Block):
     """Plays a file once, in order of time, as vectors of antennas * subcarriers with rx_time tags.
 
+    If the file names its transmitters, each vector has a `transmitter` tag too.
+
     A `rate` above zero replaces the file's times; a file with neither gives no tags. Subcarriers that the
     file marks as invalid are zero. The text parameters are those of `ReadOptions`, with "" for unset.
     """
@@ -26,6 +28,7 @@ class csi_file_source(Block):
         csi_var: str = "",
         time_var: str = "",
         offsets: str = "",
+        transmitter_var: str = "",
     ) -> None:
         options = ReadOptions(
             antennas=antennas,
@@ -35,6 +38,7 @@ class csi_file_source(Block):
             csi_var=csi_var or None,
             time_var=time_var or None,
             offsets=offsets or None,
+            transmitter_var=transmitter_var or None,
         )
         self.file = open_csi(path, options)
         super().__init__("csi_file_source", out_sig=[(np.complex64, (antennas * subcarriers,))])
@@ -49,5 +53,10 @@ class csi_file_source(Block):
             csi[:, :, ~self.file.mask] = 0
         times = self._times[rows]
         tags = [(int(row), keys.RX_TIME, to_time(times[row])) for row in np.flatnonzero(np.isfinite(times))]
+        if self.file.transmitters is not None:
+            tags += [
+                (row, keys.TRANSMITTER, name)
+                for row, name in enumerate(self.file.transmitters[rows].tolist())
+            ]
         self.emit(csi.reshape(len(rows), -1), tags=tags)
         return self.emitted < len(self.file)

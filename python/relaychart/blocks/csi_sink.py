@@ -7,20 +7,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pmt
 
-from relaychart.blocks import keys
 from relaychart.blocks.backlog import Backlog
 from relaychart.blocks.base import Block
-from relaychart.blocks.messages import BadMessage, Pmt, field, from_pmt, from_time
+from relaychart.blocks.csi_input import CsiInput, Vectors
+from relaychart.blocks.messages import Pmt
 from relaychart.blocks.model_message import to_message
-from relaychart.blocks.vector_clock import VectorClock
 from relaychart.chart import Chart, Geometry
 from relaychart.chart.calibration import load_phases
 from relaychart.chart.online import FIRST_ROWS, Learner
 from relaychart.errors import UserError
 from relaychart.files.outputs import Output, StrPath
 from relaychart.files.recording import CsiWriter, claim_recording
+from relaychart.sim.site.survey import open_site
 
 BACKLOG_BYTES = 64 << 20
 BACKLOG_VECTORS = 1 << 14
@@ -34,17 +33,18 @@ _log = logging.getLogger(__name__)
 class csi_sink(Block):
     """Takes vectors of antennas * subcarriers, as a stream or on `pdus`; publishes `model` and `status`.
 
-    Times come from rx_time tags, else from `rate` in vectors a second. The model is saved as it goes and at
-    the end, unless `model_path` is empty. `existing` ("refuse", "resume" or "overwrite") applies to it and to
-    the recording at `record_path`. `when_busy="drop"` learns in a thread of its own and never holds up a
-    radio. `groups`, `mask` and `geometry` are as for `Chart.fit`; a resumed model keeps its own.
+    Times come from rx_time, else as `CsiInput` says of `rate`. Transmitters that a tag or a PDU names share
+    the chart. The model is saved as it goes and at the end, unless `model_path` is empty. `existing`
+    ("refuse", "resume" or "overwrite") applies to it and to the recording at `record_path`.
+    `when_busy="drop"` never holds up a radio. `groups`, `mask` and `geometry` are as for `Chart.fit`, and a
+    `site` file gives the first and the last; a resumed model keeps its own.
     """
 
     def __init__(
         self,
         antennas: int,
         subcarriers: int,
-        rate: float = 7.0,
+        rate: float = 0.0,
         model_path: StrPath | None = "walk.chart",
         existing: str = "refuse",
         when_busy: str = "wait",
@@ -55,10 +55,18 @@ class csi_sink(Block):
         record_path: StrPath | None = None,
         seed: int = 0,
         geometry: Geometry | None = None,
+        site: StrPath | None = None,
     ) -> None:
         if when_busy not in ("wait", "drop"):
             raise UserError(f"when_busy must be 'wait' or 'drop', not {when_busy!r}")
-        self._clock = VectorClock(rate)
+        self._input = CsiInput(antennas, subcarriers, rate)
+        if site:
+            if geometry:
+                raise UserError("give the sink a site file or a geometry, not both")
+            described = open_site(site)
+            geometry = Geometry.of_site(described, subcarriers)
+            if (groups is None or not len(groups)) and described.groups is not None:
+                groups = described.groups.tolist()
         self._model = Output(model_path, existing) if model_path else None
         resumed = Chart.load(self._model) if self._model and self._model.resumes else None
         if resumed:
@@ -82,6 +90,7 @@ class csi_sink(Block):
         self._backlog: Backlog | None = None
         self._recording: CsiWriter | None = None
         self._saved, self._warned = resumed, set[str]()
+        self._walks: dict[tuple[int, str], int] = {}  # A number for each clock segment and transmitter.
         self._next_update = self._next_save = 0.0
         self.received = self.dropped = self.updates = 0
         self.listen("pdus", self._take_pdu)
@@ -101,30 +110,29 @@ class csi_sink(Block):
             "unusable": self._learner.unusable_rows,
             "dropped": self.dropped,
             "bad_messages": self.bad_messages,
-            "segments": self._clock.segment + 1,
+            "segments": self._input.clock.segment + 1,
+            "transmitters": len({name for _, name in list(self._walks)}),
             "updates": self.updates,
             "atoms": len(chart.encoder.atoms) if chart else 0,
             "quality": chart.report.quality if chart else 0.0,
-            "changed": bool(mismatch or (chart and chart.report.eras > 1)),
+            "changed": bool(mismatch or (chart and (chart.report.eras > 1 or chart.report.retunes))),
             "warnings": ((mismatch,) if mismatch else ()) + (chart.report.warnings if chart else ()),
         }
 
     def on_start(self) -> None:
         if self.received:
-            self._clock.restart()
-        self._first_segment = self._clock.segment
+            self._input.clock.restart()
+        self._first_walk = len(self._walks)
         if self._record_path:
             self._recording = CsiWriter(self._record_path, *self._shape, self._existing)
             self._existing = "resume"  # A restarted flowgraph adds to its own recording.
         if self._drops:
-            self._backlog = Backlog(
-                min(BACKLOG_VECTORS, BACKLOG_BYTES // (8 * self._shape[0] * self._shape[1]))
-            )
+            self._learn_aside()
         if self.chart:
             self._publish()
 
     def process(self, vectors: np.ndarray) -> None:
-        self._take(vectors, [(index, from_time(value)) for index, value in self.tags(keys.RX_TIME)])
+        self._take(self._input.of_stream(self, vectors))
 
     def on_stop(self) -> None:
         backlog, recording, self._backlog, self._recording = self._backlog, self._recording, None, None
@@ -137,34 +145,43 @@ class csi_sink(Block):
         self._update()
         self._warn(self.status()["warnings"] if self.chart else ["too few usable vectors for a chart"])
 
-    def _take_pdu(self, message: Pmt) -> None:
-        if not pmt.is_pair(message):
-            raise BadMessage("not a PDU")
-        meta = pmt.car(message)
-        payload = field(meta, "csi")  # gr-ieee802-11 puts it beside the frame's bytes.
-        payload = pmt.cdr(message) if payload is None else payload
-        if not (pmt.is_c32vector(payload) or pmt.is_c64vector(payload)):
-            raise BadMessage("a PDU needs complex CSI, as its vector or under the key 'csi'")
-        if pmt.length(payload) != self._shape[0] * self._shape[1]:
-            raise BadMessage(f"{pmt.length(payload)} values are not {self._shape[0]} x {self._shape[1]}")
-        told = field(meta, keys.RX_TIME)
-        self._take(from_pmt(payload)[None], [] if told is None else [(0, from_time(told))])
+    def _learn_aside(self) -> None:
+        values = self._shape[0] * self._shape[1]
+        self._backlog = self._backlog or Backlog(min(BACKLOG_VECTORS, BACKLOG_BYTES // (8 * values)))
 
-    def _take(self, vectors: np.ndarray, told: list[tuple[int, float]]) -> None:
-        csi = vectors.reshape(-1, *self._shape)
-        t, segment = self._clock.advance(len(csi), told)
+    def _take_pdu(self, message: Pmt) -> None:
+        vectors = self._input.of_pdu(message)
+        if self._input.timed_by_arrival:
+            self._learn_aside()  # A fit in this thread would make the next PDUs seem late.
+        self._take(vectors)
+
+    def _take(self, vectors: Vectors) -> None:
+        csi, t, segment = (
+            vectors.csi,
+            vectors.t,
+            np.array([self._number(walk) for walk in vectors.walks], int),
+        )
         self.received += len(csi)
         if self._recording:
-            self._recording.write(csi, t, segment - self._first_segment)
+            self._recording.write(csi, t, segment - self._first_walk)
         if self._backlog is None:
             self._learn(csi, t, segment)
             return
-        kept = min(len(csi), self._backlog.room)
+        if not self._drops:
+            self._backlog.wait_for_room()
+        kept = min(len(csi), self._backlog.room) if self._drops else len(csi)
         self.dropped += len(csi) - kept
         if kept:
             self._backlog.put(
                 partial(self._guard, self._learn, csi[:kept].copy(), t[:kept], segment[:kept]), kept
             )
+
+    def _number(self, walk: tuple[int, str]) -> int:
+        if walk not in self._walks:
+            self._walks[walk] = len(self._walks)
+            if self._recording and walk[1]:
+                self._recording.name(self._walks[walk] - self._first_walk, walk[1])
+        return self._walks[walk]
 
     def _learn(self, csi: np.ndarray, t: np.ndarray, segment: np.ndarray) -> None:
         learner = self._learner

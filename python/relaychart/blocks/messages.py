@@ -49,7 +49,10 @@ def to_pmt(value: Any) -> Pmt:
     if isinstance(value, np.ndarray):
         return _VECTORS[value.dtype][0](value.size, value.ravel().tolist())
     if isinstance(value, list | tuple):
-        return pmt.make_tuple(*map(to_pmt, value))
+        items = pmt.make_vector(len(value), pmt.PMT_NIL)  # `make_tuple` takes ten at most.
+        for index, item in enumerate(value):
+            pmt.vector_set(items, index, to_pmt(item))
+        return pmt.to_tuple(items)
     return pmt.to_pmt(value)
 
 

@@ -1,5 +1,7 @@
 """The time of each CSI vector, from `rx_time` tags where there are any and from the rate between them."""
 
+from collections.abc import Container
+
 import numpy as np
 
 from relaychart.chart.csi.timeline import check_rate
@@ -19,12 +21,17 @@ class VectorClock:
         self._anchor, self._since_anchor = 0.0, 0
         self._told = self._latest = -np.inf
 
-    def advance(self, count: int, told: list[tuple[int, float]]) -> tuple[np.ndarray, np.ndarray]:
-        """Times and segments [count] of the next vectors, given the (index, seconds) of their tags."""
+    def advance(
+        self, count: int, told: list[tuple[int, float]], shared: Container[int] = ()
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Times and segments [count] of the next vectors, given the (index, seconds) of their tags.
+
+        The vectors whose indices are `shared` are of another sender than the last, and may have its time.
+        """
         starts, anchors = [-self._since_anchor], [self._anchor]
         for index, seconds in told:
             # A source that repeats one value has no clock, and its rate is the better guide.
-            if seconds != self._told and np.isfinite(seconds):
+            if (seconds != self._told or index in shared) and np.isfinite(seconds):
                 starts.append(index)
                 anchors.append(seconds)
                 self._told = seconds

@@ -25,7 +25,8 @@ class walk_source(Block):
     An optional second output has the true (x, y) in metres. Outdoors there is one array, by default of 8 x 8
     antennas with 16 subcarriers over 20 MHz, and with `repeat` the walker turns round at each end. A site of
     `sim.site.SITES` has several arrays with defaults of its own, `seed` draws its building, and with `repeat`
-    one new walk follows another. The other parameters are those of `sim.walk.measure`.
+    one new walk follows another, from the one with that `number`. The other parameters are those of
+    `sim.walk.measure`.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class walk_source(Block):
         jitter_ns: float = 0.0,
         seed: int = 0,
         repeat: bool = False,
+        number: int = 0,
     ) -> None:
         walk = SITES.get(walk, walk) if isinstance(walk, str) else walk
         given = dict(zip(_OUTDOORS, (rows, columns, subcarriers, bandwidth), strict=True))
@@ -47,7 +49,9 @@ class walk_source(Block):
             for name, value in given.items()
         }
         check_array(**self._array)
-        self._jitter_ns, self._seed, self._repeat = jitter_ns, seed, repeat
+        self._jitter_ns, self._seed, self._repeat, self._number = jitter_ns, seed, repeat, number
+        if number and not isinstance(walk, Site):
+            raise UserError("only a site has more than one walk, so the number must be 0")
         if isinstance(walk, Site) and jitter_ns:
             raise UserError("a site's receivers have their own timing jitter, so none can be added")
         self.walk: Walk | Site = (
@@ -85,6 +89,6 @@ class walk_source(Block):
 
     def _indoors(self, site: Site) -> Iterator[Recording]:
         testbed = Testbed(site, self._seed)
-        for number in count() if self._repeat else [0]:
+        for number in count(self._number) if self._repeat else [self._number]:
             for clean, rng in testbed.play(number):
                 yield testbed.received(clean, rng, self._snr_db)

@@ -5,6 +5,13 @@ import argparse
 from relaychart.cli.arguments import count, image, natural, numbers, positive
 
 FORMATS = ".npz, .npy, .mat, HDF5, SigMF, DICHASUS .tfrecords or raw complex64"
+SITE = "a site file or a DICHASUS spec.json, with the arrays' places"
+VARIABLES = {
+    "csi": "CSI",
+    "time": "times, in seconds",
+    "pos": "true positions, in metres",
+    "transmitter": "sender of each row",
+}
 MODEL_OR_POINTS = "a model, or points from `chart encode`"
 
 
@@ -16,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if model:
             own.add_argument("model", metavar="MODEL", help=model)
             own.add_argument("--calibration", metavar="FILE", help="antenna phases from `chart calibrate`")
+        own.add_argument("--track", action="store_true", help="follow each transmitter through time")
         own.add_argument("files", metavar="CSI_FILE", nargs="+", help=FORMATS)
         _add_reading(own, shape=not model)
         return own
@@ -26,8 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     fit = action("fit", "learn a chart from one or more recordings")
     _add_output(fit, "MODEL", "where the model goes")
     fit.add_argument("--known", metavar="CSV", help="surveyed time, x and y; the chart is then in metres")
+    fit.add_argument("--site", metavar="FILE", help=f"{SITE}; the chart is then in metres in the room")
+    fit.add_argument("--resume", action="store_true", help="add these recordings to the model at --out")
+    fit.add_argument(
+        "--calibration", metavar="FILE", help="antenna phases from `chart calibrate`, with --resume"
+    )
     fit.add_argument("--recipe", choices=["default", "paper"], default="default")
-    fit.add_argument("--dims", type=int, choices=[2, 3], default=2, help="of the chart (default 2)")
+    fit.add_argument("--dims", type=int, choices=[2, 3], help="of the chart (default 2)")
     fit.add_argument("--seed", type=natural, default=0)
     stored = fit.add_argument_group("what the model stores for `encode`")
     stored.add_argument(
@@ -45,27 +58,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     stored.add_argument("--keep", type=count, metavar="N", help="subcarriers to reduce to (default: enough)")
 
     encode = action("encode", "turn CSI into points, row for row", "from `chart fit` or a CSI sink")
-    _add_output(encode, "POINTS", ".npy, or .csv with each point's time and match")
+    _add_output(encode, "POINTS", ".npy, or .csv with each point's time, match and radius")
 
     score = action("score", "score a chart against the file's true positions", MODEL_OR_POINTS)
     score.add_argument("--json", action="store_true", help="print JSON")
+    score.add_argument("--plot", type=image, metavar="IMAGE", help="draw the error's distribution")
 
     plot = action("plot", "draw a chart, beside the true positions if the file has them", MODEL_OR_POINTS)
     plot.add_argument("--out", type=image, default="chart.png", metavar="IMAGE", help="default chart.png")
+    plot.add_argument("--site", metavar="FILE", help="a site file, for its floor plan and arrays")
 
-    calibrate = action("calibrate", "measure the antennas' phases after a retune, from a still transmitter")
-    calibrate.add_argument(
+    calibrate = action("calibrate", "measure the antennas' phases after a retune")
+    against = calibrate.add_argument_group(
+        "what to measure against (default: the CSI is from a splitter)"
+    ).add_mutually_exclusive_group()
+    against.add_argument(
+        "--model", metavar="MODEL", help="the CSI is a walk over ground that this chart knows"
+    )
+    against.add_argument("--site", metavar="FILE", help=f"the CSI is a long walk, and this is {SITE}")
+    against.add_argument(
         "--reference",
         metavar="CSI_FILE",
-        help="taken at the same marked spot when the chart was learned; leave out for a splitter",
+        help="both are from one marked spot, and this is from when the chart was learned",
     )
     _add_output(calibrate, "FILE", "where the phases go")
+    calibrate.set_defaults(reduce=None, keep=None, fft_order=False)
 
 
 def run(args: argparse.Namespace) -> int:
-    from relaychart.cli import chart_actions
+    from relaychart.cli import chart_learning, chart_using
 
-    getattr(chart_actions, args.action)(args)
+    getattr(chart_using if args.action in ("encode", "score", "plot") else chart_learning, args.action)(args)
     return 0
 
 
@@ -77,7 +100,7 @@ def _add_output(parser: argparse.ArgumentParser, name: str, text: str) -> None:
 def _add_reading(parser: argparse.ArgumentParser, shape: bool) -> None:
     group = parser.add_argument_group("where the file leaves it open")
     group.add_argument("--rate", type=positive, help="rows a second, in place of times")
-    for name, what in [("csi", "CSI"), ("time", "times, in seconds"), ("pos", "true positions, in metres")]:
+    for name, what in VARIABLES.items():
         group.add_argument(f"--{name}-var", metavar="NAME", help=f"the variable with the {what}")
     group.add_argument("--axes", metavar="ORDER", help="such as subcarrier,antenna,time")
     if shape:

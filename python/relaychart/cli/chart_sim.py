@@ -7,7 +7,7 @@ from relaychart.cli.link import HARDWARE
 from relaychart.errors import UserError
 
 SIMULATION = ("walk", "samples", "snr", "jitter", "offset", "rows", "columns", "geometry")
-USRP = ("transmit", "channels", "frequency", "rate", "seconds", "profile", *HARDWARE)
+USRP = ("transmit", "channels", "frequency", "rate", "seconds", "profile", "site", *HARDWARE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help=f"{text} the model and recording",
         )
     chart.add_argument("--calibration", metavar="FILE", help="antenna phases from `chart calibrate`")
+    chart.add_argument("--track", action="store_true", help="track the points that are scored and drawn")
     chart.add_argument("--plot", type=image, default="chart.png", metavar="IMAGE", help="default chart.png")
     chart.add_argument("--json", action="store_true", help="print the summary as JSON")
 
@@ -62,6 +63,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--transmit", action="store_true", default=None, help="be the walker, and send soundings"
     )
     usrp.add_argument("--channels", type=count, metavar="N", help="receive antennas (default 4)")
+    usrp.add_argument(
+        "--site", metavar="FILE", help="a site file, which puts the chart in metres in the room"
+    )
     usrp.add_argument("--frequency", type=positive, metavar="HZ", help="no USRP is opened without one")
     usrp.add_argument("--rate", type=positive, help="soundings a second (default 7)")
     usrp.add_argument("--seconds", type=positive, help="stop after this long (default: at Ctrl-C)")
@@ -91,7 +95,10 @@ def _check(args: argparse.Namespace) -> None:
     else:
         refuse(SIMULATION, "is for the simulated radio only")
         if args.transmit:
-            refuse(("model", "record", "calibration", "channels"), "is for the receiver, not for --transmit")
+            refuse(
+                ("model", "record", "calibration", "channels", "site"),
+                "is for the receiver, not for --transmit",
+            )
         elif not (args.model or args.record):
             raise UserError("a walk can't be played again: keep it with --model FILE or --record NAME")
     if args.existing and not (args.model or args.record):

@@ -12,8 +12,10 @@ from tqdm import tqdm
 
 from relaychart.cli import chart_summary
 from relaychart.cli.link import HARDWARE
+from relaychart.displays.scene import Room
 from relaychart.errors import UserError
 from relaychart.files.outputs import claim
+from relaychart.files.site import read_site
 from relaychart.flowgraphs import chart_feeds as feeds
 from relaychart.flowgraphs.chart import ChartGraph
 from relaychart.flowgraphs.running import run_to_end
@@ -44,14 +46,10 @@ def learn(args: Namespace) -> None:
         if graph.sink.chart and args.model:
             print(f"saved {args.model}, after {graph.sink.received:,} vectors", file=sys.stderr)
         raise
-    result = graph.result()
-    indoors = isinstance(feed, feeds.SiteFeed)
-    in_metres = result.chart.report.units == "m" and not isinstance(feed, feeds.WalkFeed)
-    scores = (
-        {} if result.positions is None else chart_summary.scores(result.points, result.positions, in_metres)
-    )
-    caption = chart_summary.describe_unseen(scores, indoors) if scores else None
-    chart_summary.save_plot(args.plot, result.points, result.positions, result.t, in_metres, caption)
+    result = graph.result(args.track)
+    scores = {} if result.positions is None else chart_summary.scores(result.placed)
+    caption = chart_summary.describe_unseen(scores, isinstance(feed, feeds.SiteFeed)) if scores else None
+    chart_summary.save_plot(args.plot, result.placed, Room.of_site(feed.site) if feed.site else None, caption)
     counts = graph.sink.status()
     if feed.estimator:
         counts |= {"soundings": feed.estimator.soundings, "rejected": feed.estimator.rejected}
@@ -91,7 +89,10 @@ def _run(graph: Any, seconds: float | None, total: int | None, show: Callable[[t
 
 def _feed(args: Namespace) -> feeds.Feed:
     if args.radio == "uhd":
-        return feeds.UsrpFeed(*_usrp(args, "relay"))
+        feed = feeds.UsrpFeed(*_usrp(args, "relay"))
+        if args.site:
+            feed.locate_in(read_site(args.site))
+        return feed
     array = _given(
         rows=args.rows, columns=args.columns, subcarriers=args.subcarriers, bandwidth=args.bandwidth
     )

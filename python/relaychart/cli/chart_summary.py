@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from relaychart.chart import metrics
+from relaychart.chart.csi.timeline import walks
 from relaychart.chart.reduction import Reduction
+from relaychart.displays.scene import Placed, Room
 from relaychart.errors import UserError
 from relaychart.files.csi import CsiFile
 from relaychart.files.outputs import StrPath, atomic_write
@@ -26,6 +28,7 @@ def file_facts(source: CsiFile, mask: np.ndarray, usable: np.ndarray, fft_order:
         "unusable_rows": int((~usable).sum()),
         "dead_subcarriers": np.flatnonzero(~mask).tolist(),
         "groups": None if source.groups is None else source.groups.tolist(),
+        "transmitters": [] if source.transmitters is None else np.unique(source.transmitters).tolist(),
         "positions": 0 if source.pos is None else int(np.isfinite(source.pos).all(axis=1).sum()),
         "times": None if source.t is None else _time_facts(source),
         "notes": [
@@ -36,19 +39,19 @@ def file_facts(source: CsiFile, mask: np.ndarray, usable: np.ndarray, fft_order:
 
 def _time_facts(source: CsiFile) -> dict[str, Any]:
     t = source.times()
-    segments = np.zeros(len(t)) if source.segments is None else source.segments
-    order = source.time_order()
+    segments = walks(len(t), source.segments, source.transmitters)
+    order = np.lexsort((t, segments))
     order = order[np.isfinite(t[order])]
     steps = np.diff(t[order])[np.diff(segments[order]) == 0]
     usual = float(np.median(steps[steps > 0])) if steps.any() else np.inf
     return {
         "duration_s": float(steps.sum()),
         "rate": 1 / usual,
-        "segments": len(np.unique(segments)),
+        "segments": 1 if source.segments is None else len(np.unique(source.segments)),
         "gaps": int((steps > _GAP * usual).sum()),
         "repeated": int((steps == 0).sum()),
         "missing": len(t) - len(order),
-        "sorted": bool((np.diff(order) > 0).all()),
+        "sorted": bool((np.diff(order)[np.diff(segments[order]) == 0] > 0).all()),
     }
 
 
@@ -69,6 +72,7 @@ def describe_file(facts: dict[str, Any]) -> str:
         "unusable rows": f"{facts['unusable_rows']:,}",
         "dead subcarriers": _spans(facts["dead_subcarriers"]) or "none",
         "antenna groups": ",".join(map(str, facts["groups"] or [])) or "one",
+        "transmitters": str(len(facts["transmitters"]) or "not named"),
         "true positions": f"{facts['positions']:,} rows" if facts["positions"] else "none",
     }
     return "\n".join([f"{name:18}{text}" for name, text in lines.items()] + facts["notes"])
@@ -81,20 +85,25 @@ def describe_reduction(reduction: Reduction | None) -> str | None:
     return f"reducing {reduction.subcarriers_in} subcarriers to {reduction.subcarriers_out} by {how}"
 
 
-def scores(points: np.ndarray, positions: np.ndarray, in_metres: bool = False) -> dict[str, float]:
-    """`metrics.score`, and for a chart in metres its `direct_error_m` with no fit at all."""
-    result = metrics.score(points, positions)
-    if in_metres:
-        dims = min(points.shape[1], positions.shape[1])
-        result["direct_error_m"] = float(
-            np.nanmean(np.linalg.norm(points[:, :dims] - positions[:, :dims], axis=1))
-        )
-    return result
+def scores(placed: Placed) -> dict[str, float]:
+    """`metrics.score` with the error's quantiles. A chart in metres is also judged with no fit at all."""
+    assert placed.positions is not None
+    result, found = metrics.score(placed.points, placed.positions), placed.found()
+    errors = found.errors()
+    if placed.in_metres:
+        result["direct_error_m"] = float(errors.mean())
+    result |= {"median_m": float(np.median(errors)), "p90_m": float(np.quantile(errors, 0.9))}
+    if placed.in_metres and found.radius is not None and np.isfinite(found.radius).all():
+        result["within_radius"] = float(np.mean(errors <= found.radius))
+    return result | {"no_point": 1 - len(errors) / len(placed.points)}
 
 
 def describe_scores(scores: dict[str, float]) -> str:
     text = "TW {tw:.4f}, CT {ct:.4f}, stress {stress:.3f}, mean error {error_m:.2f} m after an affine fit"
-    return (text + " and {direct_error_m:.2f} m with none" * ("direct_error_m" in scores)).format_map(scores)
+    text += " and {direct_error_m:.2f} m with none" * ("direct_error_m" in scores)
+    text += "\nmedian {median_m:.2f} m, 90th percentile {p90_m:.2f} m"
+    text += "; {within_radius:.0%} within their radius" * ("within_radius" in scores)
+    return (text + "; {no_point:.2%} of the rows have no point" * (scores["no_point"] > 0)).format_map(scores)
 
 
 def describe_unseen(scores: dict[str, float], later_walk: bool) -> str:
@@ -102,21 +111,24 @@ def describe_unseen(scores: dict[str, float], later_walk: bool) -> str:
     return f"On {'a later walk' if later_walk else held_out}:\n{describe_scores(scores)}"
 
 
-def save_plot(
-    path: StrPath,
-    points: np.ndarray,
-    positions: np.ndarray | None = None,
-    t: np.ndarray | None = None,
-    in_metres: bool = False,
-    caption: str | None = None,
-) -> None:
+def save_plot(path: StrPath, placed: Placed, room: Room | None = None, caption: str | None = None) -> None:
     """The chart beside the true positions, with a `caption` or its scores; or alone, coloured by time."""
     from relaychart.displays.chart_plots import chart_figure  # matplotlib is slow to import
 
-    figure = chart_figure(points, positions, t, in_metres)
-    if positions is not None:
+    figure = chart_figure(placed, room)
+    if placed.positions is not None:
         with contextlib.suppress(UserError):  # too few positions to score are still worth a picture
-            figure.suptitle(caption or describe_scores(scores(points, positions, in_metres)))
+            figure.suptitle(caption or describe_scores(scores(placed)), fontsize="medium")
+    _save(figure, path)
+
+
+def save_error_plot(path: StrPath, placed: Placed) -> None:
+    from relaychart.displays.chart_plots import error_figure
+
+    _save(error_figure(placed), path)
+
+
+def _save(figure: Any, path: StrPath) -> None:
     with atomic_write(path) as file:
         figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)
 

@@ -9,6 +9,7 @@ from relaychart.files.outputs import atomic_write, claim
 SNRS_DB = (0, 2, 4, 6, 8)
 BURSTS, WARM_UP = 120, 200
 PAPER_SNRS_DB, PAPER_BURSTS = (0, 4, 8), 21  # just a quarter turn of h, as its training is slow
+SITE, ROWS = "factory", 6000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,14 +59,18 @@ def _chart(path: Path) -> None:
     from tqdm import tqdm
 
     from relaychart.cli import chart_summary
-    from relaychart.flowgraphs.chart import simulate_chart
+    from relaychart.displays.scene import Room
+    from relaychart.flowgraphs.chart import ChartGraph
+    from relaychart.flowgraphs.chart_feeds import Scene, SiteFeed
+    from relaychart.flowgraphs.running import run_to_end
+    from relaychart.sim.site import SITES
 
-    print("Channel chart, learned on the fly along the built-in walk:", flush=True)
-    with tqdm(unit=" vectors", leave=False, disable=None) as bar:
-        result = simulate_chart(progress=lambda vectors: bar.update(vectors - bar.n))
-    assert result.positions is not None  # a simulated walk has them
-    caption = chart_summary.describe_unseen(
-        chart_summary.scores(result.points, result.positions), later_walk=False
-    )
+    print(f"Channel chart of the simulated {SITE}, learned on the fly with no position labels:", flush=True)
+    graph = ChartGraph(feed := SiteFeed(SITES[SITE], Scene(samples=ROWS), told_geometry=True))
+    with tqdm(total=ROWS, unit=" vectors", leave=False, disable=None) as bar:
+        run_to_end(graph, lambda: bar.update(graph.sink.received - bar.n))
+    placed = graph.result(track=True).placed
+    caption = chart_summary.describe_unseen(chart_summary.scores(placed), later_walk=True)
     print(caption)
-    chart_summary.save_plot(path, result.points, result.positions, caption=caption)
+    assert feed.site
+    chart_summary.save_plot(path, placed, Room.of_site(feed.site), caption)

@@ -24,6 +24,7 @@ class CsiFile:
     segments: np.ndarray | None = None  # [rows]; rows of different segments are no neighbours in time
     groups: np.ndarray | None = None  # [antennas]; antennas of a group share a phase
     mask: np.ndarray | None = None  # [subcarriers], False for those that hold no measurement
+    transmitters: np.ndarray | None = None  # [rows] each row's sender, as text
     time_hint: str = ""  # where times might be found, if there are none
     dtype: ClassVar[np.dtype] = np.dtype(np.complex64)
 
@@ -71,6 +72,10 @@ class CsiFile:
         keys = [key for key in (self.t, self.segments) if key is not None]
         return np.lexsort(keys) if keys else np.arange(len(self))
 
+    def senders(self) -> np.ndarray:
+        """`transmitters`, or an empty name for every row."""
+        return np.full(len(self), "") if self.transmitters is None else self.transmitters
+
     def times(self) -> np.ndarray:
         """`t`, for a job that can't do without."""
         if self.t is None:
@@ -111,6 +116,7 @@ def concatenate(files: Sequence[CsiFile]) -> CsiFile:
         own = np.zeros(len(file), int) if file.segments is None else file.segments
         segments.append(used + np.unique(own, return_inverse=True)[1])
         used = segments[-1].max() + 1
+    named = any(file.transmitters is not None for file in files)
     untimed = [file for file in files if file.t is None]
     return CsiFile(
         f"{first.name} and {len(files) - 1} more",
@@ -121,6 +127,7 @@ def concatenate(files: Sequence[CsiFile]) -> CsiFile:
         segments=np.concatenate(segments),
         groups=groups[0] if groups else None,
         mask=np.all(masks, axis=0) if masks else None,
+        transmitters=np.concatenate([file.senders() for file in files]) if named else None,
         time_hint=f" ({untimed[0].name} lacks them){untimed[0].time_hint}" if untimed else "",
     )
 

@@ -20,6 +20,7 @@ _POSITION_NAMES = ("pos", "position", "positions")
 _SEGMENT_NAMES = ("segment", "segments")
 _GROUP_NAMES = ("group", "groups")
 _MASK_NAMES = ("valid_subcarriers",)
+_TRANSMITTER_NAMES = ("transmitter", "transmitters", "tx_id", "mac")
 _LISTED = 12  # variables named in one message
 
 
@@ -92,7 +93,32 @@ class _Finder:
         raise UserError(f"{self.file}: {self.listing([name])} should be [{rows}, 2] or [{rows}, 3] positions")
 
 
-def from_variables(file: str, variables: dict[str, Variable], options: "ReadOptions") -> CsiFile:
+def _transmitters(
+    file: str, variables: dict[str, Variable], folder: str, chosen: str | None, rows: int
+) -> np.ndarray | None:
+    """[rows] names, from text, from numbers, or from the six bytes of a MAC address."""
+    find = _Finder(file, variables)
+    candidates = [name for name in find.called(_TRANSMITTER_NAMES, folder) if rows in variables[name].shape]
+    if (name := find.one(candidates, chosen, "--transmitter-var")) is None:
+        return None
+    values = np.squeeze(variables[name].read(()))
+    if values.shape == (rows, 6) and values.dtype.kind in "iuf":
+        addresses, which = np.unique(values.astype(np.uint8), axis=0, return_inverse=True)
+        return np.array([address.tobytes().hex(":") for address in addresses])[which.ravel()]
+    if values.size != rows or max(values.shape, default=1) != rows:
+        raise UserError(f"{file}: {find.listing([name])} should name the transmitter of each of {rows} rows")
+    names, which = np.unique(values, return_inverse=True)
+    return np.array([_as_text(each) for each in names.tolist()])[which.ravel()]
+
+
+def _as_text(name: str | bytes | float) -> str:
+    if isinstance(name, float) and name.is_integer():
+        name = int(name)
+    return (name.decode(errors="replace") if isinstance(name, bytes) else str(name)).strip()
+
+
+def from_variables(file: str, everything: dict[str, Variable], options: "ReadOptions") -> CsiFile:
+    variables = {name: each for name, each in everything.items() if each.dtype.kind not in "SU"}
     find = _Finder(file, variables)
     csi = find.csi(options.csi_var)
     folder = csi.rpartition("/")[0]
@@ -127,6 +153,7 @@ def from_variables(file: str, variables: dict[str, Variable], options: "ReadOpti
         segments=find.vector(segments, rows, "rows", np.int64),
         groups=find.vector(groups, antennas, "antennas", np.int64),
         mask=find.vector(mask, subcarriers, "subcarriers", bool),
+        transmitters=_transmitters(file, everything, folder, options.transmitter_var, rows),
         time_hint=f", or name them with --time-var (it has {find.listing(untimed)})" if untimed else "",
     )
 

@@ -1,6 +1,7 @@
 """Chart points in a file, and which row of CSI each belongs to."""
 
 import contextlib
+import re
 import struct
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from relaychart.files.outputs import Output, StrPath, atomic_write
 from relaychart.files.table import read_table
 
 SUFFIXES = (".npy", ".csv")
-_CSV_HEADERS = {2: "time,x,y,match", 3: "time,x,y,z,match"}
+_CSV_HEADER = re.compile(r"time,x,y(,z)?,match(,radius)?(,transmitter)?")
+# Anything else in a name could split its cell, or start a spreadsheet's formula.
+_NOT_PLAIN = re.compile(r"^[^\w]|[^\w .:-]")
 _TIME_DIGITS = 6
 # A .npy has no place for a mark, but its header may be padded to any multiple of 64 bytes. Ours is padded to
 # 320 where numpy's has 128, which tells our points from a user's true positions.
@@ -35,17 +38,35 @@ def claim_points(path: StrPath, overwrite: bool = False) -> Output:
     return output
 
 
-def write_points(path: StrPath, points: np.ndarray, t: np.ndarray | None, match: np.ndarray) -> None:
-    """Write `points` [N, dims]. A .npy holds them alone, as float32; a .csv adds `t` and `match` [N]."""
+def write_points(
+    path: StrPath,
+    points: np.ndarray,
+    t: np.ndarray | None,
+    match: np.ndarray,
+    radius: np.ndarray,
+    transmitters: np.ndarray | None = None,
+) -> None:
+    """Write `points` [N, dims]. A .npy holds them alone, as float32; a .csv adds the other columns [N]."""
     with atomic_write(path) as file:
         if Path(path).suffix.lower() == ".npy":
             values = np.ascontiguousarray(points, np.float32)
             header = repr(npy_format.header_data_from_array_1_0(values)).ljust(_NPY_HEADER_BYTES - 1)
             file.write(_NPY_START + f"{header}\n".encode() + values.tobytes())
             return
-        table = np.column_stack([np.full(len(points), np.nan) if t is None else t, points, match])
-        formats = [f"%.{_TIME_DIGITS}f", *["%.9g"] * points.shape[1], "%.4f"]
-        np.savetxt(file, table, formats, ",", header=_CSV_HEADERS[points.shape[1]], comments="")
+        dims = points.shape[1]
+        columns = {
+            "time": np.full(len(points), np.nan) if t is None else t,
+            **dict(zip("xyz", points.T, strict=False)),
+            "match": match,
+            "radius": radius,
+        }
+        formats = [f"%.{_TIME_DIGITS}f", *["%.9g"] * dims, "%.4f", "%.3g"]
+        if transmitters is not None:
+            names, which = np.unique(transmitters, return_inverse=True)
+            columns["transmitter"] = np.array([_NOT_PLAIN.sub("_", name) for name in names], object)[which]
+            formats.append("%s")
+        table = np.column_stack(list(columns.values()))
+        np.savetxt(file, table, formats, ",", header=",".join(columns), comments="", encoding="utf-8")
 
 
 def read_points(path: StrPath) -> tuple[np.ndarray, np.ndarray | None]:
@@ -58,11 +79,13 @@ def read_points(path: StrPath) -> tuple[np.ndarray, np.ndarray | None]:
         with npy.refusing_damage(str(path), "a file of points"):
             return np.load(path), None
     table = None
-    if _written_by_us(path):  # Millions of rows are then quick, unless someone has edited them.
+    if header := _our_header(path):  # Millions of rows are then quick, unless someone has edited them.
         with contextlib.suppress(ValueError):
-            table = np.loadtxt(path, comments=None, delimiter=",", skiprows=1, ndmin=2, encoding="utf-8-sig")
-            table = table[:, :-1]
-    if table is None or table.shape[1] < 3:
+            used = range(4 if header[1] else 3)
+            table = np.loadtxt(
+                path, comments=None, delimiter=",", skiprows=1, usecols=used, ndmin=2, encoding="utf-8-sig"
+            )
+    if table is None:
         table = read_table(path, allow_nan=True)[1]
     return table[:, 1:], table[:, 0] if np.isfinite(table[:, 0]).any() else None
 
@@ -113,9 +136,13 @@ def _counts_rows(times: np.ndarray) -> bool:
     return bool(len(times) > 1 and times.max() > 0 and np.allclose(np.sort(times), even, 0, even[1] / 4))
 
 
+def _our_header(path: Path) -> re.Match[str] | None:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return _CSV_HEADER.fullmatch(file.readline(100).strip())
+
+
 def _written_by_us(path: Path) -> bool:
     if path.suffix.lower() == ".csv":
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.readline(100).strip() in _CSV_HEADERS.values()
+        return bool(_our_header(path))
     with path.open("rb") as binary:
         return binary.read(len(_NPY_START)) == _NPY_START

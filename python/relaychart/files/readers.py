@@ -24,6 +24,7 @@ class ReadOptions:
     csi_var: str | None = None
     time_var: str | None = None
     pos_var: str | None = None
+    transmitter_var: str | None = None
     axes: str | None = None  # as in "antenna,subcarrier,time"
     antennas: int | None = None
     subcarriers: int | None = None
@@ -70,7 +71,15 @@ def _open_recording(path: Path) -> CsiFile:
     source = _flat_file(paths.data, recording.samples.shape, str(paths.meta))
     if not len(recording.times):
         return replace(source, time_hint=f", or put {paths.times.name} back beside it")
-    return replace(source, t=np.array(recording.times["time"]), segments=np.array(recording.times["segment"]))
+    source = replace(
+        source, t=np.array(recording.times["time"]), segments=np.array(recording.times["segment"])
+    )
+    if not (names := recording.description.transmitters):
+        return source
+    numbers, which = np.unique(recording.times["segment"], return_inverse=True)
+    return replace(
+        source, transmitters=np.array([names.get(number, "") for number in numbers.tolist()])[which]
+    )
 
 
 def _open_raw(path: Path, options: ReadOptions) -> CsiFile:

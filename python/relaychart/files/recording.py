@@ -118,6 +118,7 @@ class _AppendingWriter:
             )
         if self.description.is_csi and len(old.times) < len(old.samples):
             raise UserError(f"cannot resume {self.paths.meta}: {self.paths.times} is missing or empty")
+        self.description.transmitters.update(old.description.transmitters)
         return len(old.samples), np.array(old.times)
 
     def _write_meta(self, captures: np.ndarray) -> None:
@@ -200,10 +201,15 @@ class CsiWriter(_AppendingWriter):
         super().__init__(path, Description((antennas, subcarriers)), existing)
         self._first_segment = int(self._resumed_times["segment"].max()) + 1 if self.count else 0
 
+    def name(self, segment: int, transmitter: str) -> None:
+        """Say whose rows a segment will hold."""
+        self.description.transmitters[self._first_segment + segment] = transmitter
+        self._write_meta(np.empty(0, CAPTURE))
+
     def write(self, csi: np.ndarray, times: np.ndarray, segments: np.ndarray | int = 0) -> None:
         """Append `csi` [N, antennas, subcarriers] or [N, antennas * subcarriers], at `times` [N] seconds.
 
-        `segments`, one number or [N], counts up from 0 each time that the clock restarts.
+        `segments`, one number or [N], counts up from 0 for each transmitter and each restart of the clock.
         """
         csi = self._shaped(csi)
         if np.shape(times) != (len(csi),):

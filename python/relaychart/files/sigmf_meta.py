@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ class Description:
     shape: tuple[int, ...]
     rate: float | None = None
     frequency: float | None = None
+    transmitters: dict[int, str] = field(default_factory=dict, compare=False)  # of CSI, by segment
 
     def __post_init__(self) -> None:
         if min(self.shape) < 1 or not (self.rate is None or 0 < self.rate < math.inf):
@@ -55,6 +56,8 @@ class Description:
             fields["relaychart:csi_shape"] = [int(size) for size in self.shape]
         else:
             fields["core:num_channels"] = int(self.shape[0])
+        if self.transmitters:
+            fields["relaychart:transmitters"] = self.transmitters
         if self.rate is not None:
             fields["core:sample_rate"] = float(self.rate)
         tuning = {} if self.frequency is None else {"core:frequency": float(self.frequency)}
@@ -98,4 +101,5 @@ def _parse(metadata: dict[str, Any]) -> tuple[Description, np.ndarray]:
         shape = (int(fields.get("core:num_channels", 1)),)
     frequency = captures[0].get("core:frequency") if captures else None
     timed = [(c["core:sample_start"], *c["relaychart:time"]) for c in captures if "relaychart:time" in c]
-    return Description(shape, fields.get("core:sample_rate"), frequency), np.array(timed, CAPTURE)
+    names = {int(segment): str(name) for segment, name in fields.get("relaychart:transmitters", {}).items()}
+    return Description(shape, fields.get("core:sample_rate"), frequency, names), np.array(timed, CAPTURE)

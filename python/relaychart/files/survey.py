@@ -39,7 +39,7 @@ class Survey:
                 )
             if np.ptp(segments[near]):
                 raise UserError(
-                    f"{where}: more than one recording has the time {time:.13g}; "
+                    f"{where}: more than one recording or transmitter has the time {time:.13g}; "
                     "give --rate to count time on through all of them"
                 )
             row = near[np.argmin(np.abs(t[near] - time))]

@@ -21,7 +21,7 @@ _MATLAB_NUMBERS = {"double", "single", "logical"} | {f"{u}int{n}" for u in ("", 
 
 @dataclass(frozen=True)
 class Variable:
-    """A numeric array in a file. `read` takes one slice an axis, or () for all of it."""
+    """An array in a file. `read` takes one slice an axis, or () for all of it."""
 
     shape: tuple[int, ...]
     dtype: np.dtype
@@ -32,7 +32,7 @@ class Variable:
 
 
 def read_variables(path: Path) -> dict[str, Variable] | None:
-    """The file's numeric arrays by name, or None if its first bytes aren't those of a known container."""
+    """The file's arrays of numbers or text by name, or None if its first bytes aren't a container's."""
     with path.open("rb") as file:
         start = file.read(520)
     if start.startswith(b"\x93NUMPY"):
@@ -53,7 +53,7 @@ def read_variables(path: Path) -> dict[str, Variable] | None:
     found: dict[str, Variable] = {}
     with npy.refusing_damage(str(path), expected):
         for name, variable in reader(path):
-            if variable.dtype.kind in "biufcmM":
+            if variable.dtype.kind in "biufcmMSU":
                 found[name] = Variable(variable.shape, variable.dtype, partial(guarded, variable.read))
             limits.check_size(str(path), len(found), limits.MAX_VARIABLES, "variables")
     return found
@@ -119,7 +119,7 @@ def _matlab(path: Path) -> Iterator[tuple[str, Variable]]:
             yield name, Variable(value.shape, value.dtype, value.__getitem__)
 
     try:
-        listed = [entry for entry in io.whosmat(path) if entry[2] in _MATLAB_NUMBERS | {"struct"}]
+        listed = [entry for entry in io.whosmat(path) if entry[2] in _MATLAB_NUMBERS | {"struct", "char"}]
         claimed = sum(8 * math.prod(map(int, shape)) for _, shape, _ in listed)
         limits.check_size(
             f"{path} (save it with -v7.3 to have it streamed)", claimed, limits.MAX_LOADED_BYTES
@@ -154,6 +154,9 @@ def _hdf5(path: Path) -> Iterator[tuple[str, Variable]]:
             continue
         if dataset.external or dataset.is_virtual:
             raise UserError(f"{name} in {path} is stored in other files, which are not followed")
+        if h5py.check_string_dtype(dataset.dtype):
+            yield name, Variable(dataset.shape, np.dtype("S"), partial(read, dataset, None, False))
+            continue
         parts = next((pair for pair in _PART_NAMES if set(dataset.dtype.names or ()) == set(pair)), None)
         dtype = np.result_type(dataset.dtype[0], np.complex64) if parts else dataset.dtype
         flip = "MATLAB_class" in dataset.attrs  # MATLAB stores its axes in reverse

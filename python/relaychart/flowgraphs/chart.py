@@ -16,6 +16,7 @@ from relaychart.chart import Chart
 from relaychart.chart.calibration import load_phases
 from relaychart.chart.metrics import MIN_SCORED
 from relaychart.chart.online import Learner
+from relaychart.displays.scene import Placed
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 from relaychart.flowgraphs.chart_feeds import Array, Feed, Scene, SoundedWalkFeed, WalkFeed
@@ -37,6 +38,12 @@ class ChartRun(NamedTuple):
     points: np.ndarray  # [N, dims]
     positions: np.ndarray | None  # [N, 2] metres; None from a real radio
     t: np.ndarray  # [N] seconds
+    radius: np.ndarray  # [N]
+    in_metres: bool = False  # In the frame of `positions`.
+
+    @property
+    def placed(self) -> Placed:
+        return Placed(self.points, self.positions, self.t, self.in_metres, self.radius)
 
 
 class _Examiner(Block):
@@ -113,8 +120,8 @@ class ChartGraph(gr.top_block):
         """The encoder's newest output, [dims]."""
         return np.array(self._latest.level())
 
-    def result(self) -> ChartRun:
-        """Once the flowgraph has ended."""
+    def result(self, track: bool = False) -> ChartRun:
+        """Once the flowgraph has ended. With `track`, the points are tracked."""
         chart, estimator = self.sink.chart, self.feed.estimator
         kept, twin = self._examiner.kept, self._examiner.twin
         placer = twin.update() if twin else chart
@@ -127,10 +134,13 @@ class ChartGraph(gr.top_block):
             raise UserError(f"too little CSI for a chart: {self.sink.received:,} vectors came{rejected}")
         if self._phases is not None and not twin:
             placer = placer.calibrated(self._phases)
+        in_metres = placer.report.units == "m"
         if later := self.feed.later_walk():
-            return ChartRun(chart, placer.encode(later.csi), later.pos, later.t)
+            points, radius, _ = placer.estimate(later.csi, later.t if track else None)
+            return ChartRun(chart, points, later.pos, later.t, radius, in_metres)
         t, csi = map(np.array, zip(*kept, strict=True))
-        return ChartRun(chart, placer.encode(csi), self.feed.positions(t), t)
+        points, radius, _ = placer.estimate(csi, t if track else None)
+        return ChartRun(chart, points, self.feed.positions(t), t, radius, in_metres)
 
 
 def simulate_chart(

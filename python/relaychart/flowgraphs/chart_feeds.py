@@ -15,9 +15,11 @@ from relaychart.chart import Geometry
 from relaychart.chart.sounding import SYMBOLS, Sounding
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
+from relaychart.files.site import SiteFile
 from relaychart.link.profile import Hardware
 from relaychart.radio import usrp
 from relaychart.sim.site import Recording, Site, Testbed
+from relaychart.sim.site.survey import described
 from relaychart.sim.walk import load_walk
 
 _FIRST_SOUNDING = 1  # of the schedule; the simulated receiver is already listening by then
@@ -68,6 +70,15 @@ class Feed:
     estimator: csi_estimator | None = None
     groups: np.ndarray | None = None  # as for `Chart.fit`, like the next
     geometry: Geometry | None = None
+    site: SiteFile | None = None
+
+    def locate_in(self, site: SiteFile) -> None:
+        """Tell the chart where the antennas are."""
+        self.site, self.groups, self.geometry = (
+            site,
+            site.groups,
+            Geometry.of_site(site, self.array.subcarriers),
+        )
 
     def attach(self, graph: gr.top_block) -> Any:
         """Connect the blocks in `graph`, and return the last."""
@@ -173,7 +184,7 @@ class SiteFeed(Feed):
         self._testbed = Testbed(replace(site, length=self.length), scene.seed)
         self.array = Array(len(site.mounts) * site.rows, site.columns, site.subcarriers, site.bandwidth)
         if told_geometry:
-            self.geometry = Geometry(self._testbed.xyz, site.frequencies, site.facing, site.height)
+            self.locate_in(described(site, self._testbed.xyz))
 
     def attach(self, graph: gr.top_block) -> Any:
         scene = self._scene
