@@ -1,6 +1,6 @@
 """Quality of the default chart on held-out rows. Columns: TW, CT, stress, error in m, label-free quality.
 
-./run python benchmarks/chart_quality.py walks|known|faults|ablation|online|retune [--seeds N]
+./run python benchmarks/chart_quality.py walks|faults|ablation|online [--seeds N]
 """
 
 import argparse
@@ -11,14 +11,12 @@ from unittest.mock import patch
 import numpy as np
 from scipy.spatial import KDTree
 
-from chart_cases import TWO_USRPS, WALKS, Case, case, named_walk, row
+from chart_cases import TWO_USRPS, WALKS, Case, case, row
 from relaychart.chart import Chart
-from relaychart.chart.calibration import measure_phases
 from relaychart.chart.encoder import training
 from relaychart.chart.online import Learner
 from relaychart.chart.trajectory import evidence
 from relaychart.sim.csi_faults import FAULTS
-from relaychart.sim.walk import measure
 
 ARRAYS = {
     "8×8, 16": {},
@@ -35,20 +33,6 @@ def walks(seeds: range) -> None:
     for label, array in ARRAYS.items():
         for name in WALKS:
             row(f"{name} | {label}", scored([case(name, seed, **array) for seed in seeds]))
-
-
-def known(seeds: range) -> None:
-    """Twenty surveyed rows, evenly spaced in time. The error is with no further fit."""
-    for name in WALKS:
-        errors = []
-        for seed in seeds:
-            each = case(name, seed)
-            positions = np.full((each.train.sum(), 2), np.nan)
-            surveyed = np.linspace(0, len(positions) - 1, 20).astype(int)
-            positions[surveyed] = each.pos[each.train][surveyed]
-            points = each.fit(known=positions).encode(each.csi[~each.train])
-            errors.append(np.linalg.norm(points - each.pos[~each.train], axis=1).mean())
-        print(f"| {name} | {np.mean(errors):.1f} | {min(errors):.1f} to {max(errors):.1f} |", flush=True)
 
 
 def faults(seeds: range) -> None:
@@ -106,28 +90,8 @@ def online(seeds: range) -> None:
     print(f"square, later visits within 2 m of the first 70 %: {np.mean(errors):.1f} m")
 
 
-def retune(seeds: range) -> None:
-    """Four antennas get new phases. Errors use the affine map of the day before."""
-    for seed in seeds:
-        each, rng = case("square", seed, **TWO_USRPS), np.random.default_rng(seed)
-        chart, turn = each.fit(), np.exp(2j * np.pi * rng.random((4, 1))).astype(np.complex64)
-        spot = named_walk("square")[np.zeros(50, int)]
-        then, today = (measure(spot, **TWO_USRPS, rng=rng) for _ in range(2))
-        csi, pos = each.csi[~each.train], each.pos[~each.train]
-        calibrated = chart.calibrated(measure_phases(today * turn, then))
-        for label, model, data in [
-            ("before", chart, csi),
-            ("retuned", chart, csi * turn),
-            ("calibrated", calibrated, csi * turn),
-        ]:
-            points, match = model.locate(data)
-            error = mapped_error(chart.encode(csi), pos, points, pos)
-            reported = "reported" if model.mismatch(match) else "quiet"
-            print(f"| {seed} | {label} | {error:.1f} m | match {np.median(match):.2f} | {reported} |")
-
-
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (walks, known, faults, ablation, online, retune)}
+    tables = {table.__name__: table for table in (walks, faults, ablation, online)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--seeds", type=int, default=3)

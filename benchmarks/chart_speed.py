@@ -1,11 +1,12 @@
 """Speed of encoding, fitting and learning, for 1,024 values a vector.
 
-./run python benchmarks/chart_speed.py encode|fit|sink|soak [--vectors N] [--minutes M]
+./run python benchmarks/chart_speed.py encode|estimate|fit|sink|soak [--vectors N] [--minutes M]
 """
 
 import argparse
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from relaychart.blocks.base import Block
 from relaychart.blocks.chart_encoder import chart_encoder
 from relaychart.blocks.csi_sink import csi_sink
 from relaychart.chart import Chart
+from relaychart.sim.site import SITES, Testbed
 from relaychart.sim.walk import measure
 from stopwatch import race
 
@@ -78,6 +80,27 @@ def encode(_: argparse.Namespace) -> None:
         time_encoder(recipe, case("square", 0).fit(recipe=recipe))
 
 
+def estimate(_: argparse.Namespace) -> None:
+    """Indoors, with radii and tracking: through Python in batches of two sizes, and through the block."""
+    testbed = Testbed(SITES["factory"])
+    walk, later = testbed.record(0, 6000), testbed.record(1, 3000)
+    chart, graph = Chart.fit(walk.csi, walk.t, groups=testbed.site.groups), gr.top_block()
+    with threadpool_limits(1):
+        best = race(
+            {f"{rows}": partial(chart.estimate, later.csi[:rows], later.t[:rows]) for rows in (1, 3000)}
+        )
+    for rows, seconds in best.items():
+        print(f"Chart.estimate, {rows} at a time: {int(rows) / seconds:,.0f} vectors a second")
+    with tempfile.TemporaryDirectory() as folder:
+        chart.save(Path(folder, "model"))
+        encoder = chart_encoder(32, 32, Path(folder, "model"), rate=5, track=True)
+    source, vectors = blocks.vector_source_c(later.csi.ravel(), True, 1024), 100_000
+    graph.connect(source, encoder, blocks.head(8, vectors), blocks.null_sink(8))
+    began = time.perf_counter()
+    graph.run()
+    print(f"chart_encoder, tracking: {vectors / (time.perf_counter() - began):,.0f} vectors a second")
+
+
 def fit(arguments: argparse.Namespace) -> None:
     """CPU time on one thread: against the paper's recipe, then for ever more laps, from a memmap."""
     square, csi = case("square", 0), Laps(0).csi
@@ -126,7 +149,7 @@ def soak(arguments: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (encode, fit, sink, soak)}
+    checks = {check.__name__: check for check in (encode, estimate, fit, sink, soak)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
     parser.add_argument("--vectors", type=int, default=200_000, help="for fit and sink")

@@ -108,3 +108,8 @@ def test_a_version_1_chart_has_no_radius_and_says_why_it_cannot_track():
     assert np.isnan(fix.radius).all() and (fix.points == chart.encode(csi)).all()
     with pytest.raises(UserError, match="fit it again"):
         chart.estimate(csi, np.arange(len(csi)))
+
+
+def test_no_rows_give_no_points():
+    fix = fitted().estimate(square()[0][:0], np.zeros(0))
+    assert (fix.points.shape, fix.radius.shape) == ((0, 2), (0,))

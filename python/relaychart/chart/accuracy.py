@@ -51,29 +51,36 @@ class Accuracy:
         `unseen` is what a chart finds that lacks their nodes. The walker covers a `step` in `node_seconds`.
         """
         squares, usual = np.square(errors).sum(axis=1), float(np.median(found.spread)) + 1e-12
-        noise = np.quantile(squares / (found.spread + usual), CONFIDENCE) / SQUARED_RADIUS
+        noise = (
+            np.quantile(squares * _completeness(found) / (found.spread + usual), CONFIDENCE) / SQUARED_RADIUS
+        )
         directions = errors / (np.sqrt(squares)[:, None] + 1e-30)
         agreement = (directions[1:] * directions[:-1]).sum(axis=1)[np.diff(node) == 0]
         of_node, enough = np.unique(node, return_inverse=True)[1], len(node) >= LEAST_ROWS
         means = np.bincount(of_node, unseen.familiar) / np.bincount(of_node)
-        tenth, worst = enough * np.quantile(np.nan_to_num(unseen.match), [0.1, 0.002])
+        match = enough * np.nan_to_num(unseen.match)
         return cls(
             noise=float(noise) + 1e-12,
             usual_spread=usual,
             lasting=float(agreement.mean().clip(0, 1)) if len(agreement) else 1.0,
             speed=step / node_seconds,
-            doubtful_match=float(tenth),
-            lowest_match=float(ROW_MARGIN * worst),
+            doubtful_match=float(np.quantile(match, 0.1)),
+            lowest_match=float(ROW_MARGIN * np.quantile(match / unseen.heard.clip(min=0.1), 0.002)),
             lowest_mean=float(MEAN_MARGIN * enough * np.quantile(means, 0.01)),
             node_seconds=node_seconds,
             map_error=map_error,
         )
 
     def variances(self, found: Lookup) -> tuple[np.ndarray, np.ndarray]:
-        """[n] the encoder's and the map's. Half of the features leave errors about four times as large."""
-        noise = self.noise * (found.spread + self.usual_spread) / found.heard.clip(min=0.1) ** 4
+        """[n] the encoder's and the map's."""
+        noise = self.noise * (found.spread + self.usual_spread) / _completeness(found)
         return noise, self.map_error[found.atom] ** 2
 
     def off_the_map(self, found: Lookup) -> np.ndarray:
         """[n] True for a row that fits no known place."""
         return found.match < self.lowest_match * found.heard
+
+
+def _completeness(found: Lookup) -> np.ndarray:
+    """[n] by which missing antennas divide the variance. Half of the features give four times the error."""
+    return found.heard.clip(min=0.1) ** 4

@@ -17,10 +17,11 @@ from relaychart.chart.encoder import Encoder, Lookup
 from relaychart.chart.estimating import Estimate
 from relaychart.chart.geometry import Geometry
 from relaychart.chart.memory import Memory
+from relaychart.chart.mismatch import RETUNED, best_tuning, poor_match
 from relaychart.chart.reduction import Reduction
 from relaychart.chart.report import Report
-from relaychart.chart.retune import ROWS as JUDGED_ROWS
-from relaychart.chart.retune import Retune, Tuner, distinct
+from relaychart.chart.retune import distinct
+from relaychart.chart.rows import checked_csi, read_rows
 from relaychart.chart.tracking import Tracker
 from relaychart.errors import UserError
 from relaychart.files.archive import archive_from_bytes, archive_to_bytes, load_archive, save_archive
@@ -82,22 +83,24 @@ class Chart:
         if recipe not in RECIPES:
             raise UserError(f"recipe must be {' or '.join(map(repr, RECIPES))}, not {recipe!r}")
         check_dims(dims)
-        csi = _checked(csi)
+        csi = checked_csi(csi)
         if len(csi) < fitting.MIN_ROWS:
             raise UserError(f"a chart needs at least {fitting.MIN_ROWS} rows, not {len(csi)}")
         if recipe == "paper" and (geometry or resume):
             raise UserError("the paper's recipe has no use for a geometry, and can't resume")
         if resume:
             resume.check_shape(csi.shape[1], csi.shape[2], "the chart to resume")
+            if geometry and not resume.geometry:
+                raise UserError("a chart learned without a geometry can't resume with one: fit it anew")
             earlier, reduction, geometry = (
                 resuming.remembered(resume, dims),
                 resume.reduction,
                 resume.geometry,
             )
             given, resume = resume.encoder.cleanup, resuming.uncalibrated(resume)
-            read = partial(_read, csi, reduction, turns=given.turns)
+            read = partial(read_rows, csi, reduction, turns=given.turns)
         else:
-            earlier, read = None, partial(_read, csi, reduction)
+            earlier, read = None, partial(read_rows, csi, reduction)
             _, antennas, subcarriers = read(slice(0)).shape
             given = Cleanup.for_shape(antennas, subcarriers, mask, groups)
             geometry = geometry and geometry.for_csi(given.groups, csi.shape[2], subcarriers)
@@ -189,11 +192,11 @@ class Chart:
 
     def look_up(self, csi: np.ndarray, judge: bool = True) -> Lookup:
         """All that `Encoder.locate` finds, for any number of rows."""
-        csi = _checked(csi)
+        csi = checked_csi(csi)
         self.check_shape(csi.shape[1], csi.shape[2])
         size = max(32, CHUNK_VALUES // (csi.shape[1] * csi.shape[2]))
         parts = [
-            self.encoder.locate(_read(csi, self.reduction, slice(start, start + size)), judge)
+            self.encoder.locate(read_rows(csi, self.reduction, slice(start, start + size)), judge)
             for start in range(0, max(len(csi), 1), size)
         ]
         return Lookup(*map(np.concatenate, zip(*parts, strict=True)))
@@ -204,35 +207,13 @@ class Chart:
         With that `csi`, or a sample of it, a retune is also found where it hardly lowers the match.
         """
         if csi is not None and self.retuned(csi) is not None:
-            return "the radio was retuned and needs calibrating: other antenna phases fit this CSI better"
-        match, usual = match[np.isfinite(match)], self.report.usual_match
-        doubtful = self.accuracy.doubtful_match if self.accuracy else max(0.8 * usual, 2.5 * usual - 1.55)
-        if not len(match) or np.median(match) >= doubtful:
-            return None
-        return (
-            f"the CSI matches the chart at {np.median(match):.2f} where {usual:.2f} is usual: "
-            "the radio was retuned and needs calibrating, or the place or its surroundings are new"
-        )
+            return f"{RETUNED}: other antenna phases fit this CSI better"
+        return poor_match(self, match)
 
     def retuned(self, csi: np.ndarray) -> np.ndarray | None:
         """The phases for `calibrated`, if `csi` is of known ground and surely needs them."""
-        retune = self.best_tuning(csi)
+        retune = best_tuning(self, csi)
         return np.angle(retune.turns) if retune and retune.certain else None
-
-    def best_tuning(self, csi: np.ndarray) -> Retune | None:
-        """None unless there are phases under which `csi` is of known ground."""
-        encoder, csi = self.encoder, _checked(csi)
-        self.check_shape(csi.shape[1], csi.shape[2])
-        if not (encoder.projection and encoder.fingerprints and self.accuracy):
-            return None
-        tuner = Tuner(encoder.cleanup, encoder.projection.features, encoder.fingerprints)
-        sample = _read(csi, self.reduction, np.arange(0, len(csi), 1 + len(csi) // (JUDGED_ROWS + 1)))
-        rows, norm, _ = encoder.cleanup.apply(sample)
-        if not (tuner.has_phases and norm.any()):
-            return None
-        retune = tuner.retune(rows[norm > 0], encoder.tunings)
-        match = self.calibrated(np.angle(retune.turns)).encoder.locate(sample[norm > 0]).match
-        return retune if np.median(match) >= self.accuracy.doubtful_match else None
 
     def calibrated(self, phases: np.ndarray) -> "Chart":
         """This chart for a radio whose antennas have turned by `phases` [antennas], in radians."""
@@ -274,28 +255,3 @@ class Chart:
 def check_dims(dims: int) -> None:
     if dims not in (2, 3):
         raise UserError(f"a chart has 2 or 3 dimensions, not {dims}")
-
-
-def _checked(csi: np.ndarray) -> np.ndarray:
-    csi = csi if hasattr(csi, "dtype") else np.asarray(csi)
-    if len(csi.shape) != 3 or csi.dtype.kind not in "cfi":
-        raise UserError(
-            f"CSI must be complex [rows, antennas, subcarriers], not {csi.dtype} {list(csi.shape)}"
-        )
-    return csi
-
-
-def _read(
-    csi: np.ndarray, reduction: Reduction | None, rows: np.ndarray | slice, turns: np.ndarray | None = None
-) -> np.ndarray:
-    """Those `rows`, reduced, and without the antennas' `turns`."""
-    if turns is not None:
-        with np.errstate(invalid="ignore", over="ignore"):
-            return _read(csi, reduction, rows) * turns.conj()[:, None]
-    if reduction is None or csi.shape[2] != reduction.subcarriers_in:
-        return np.asarray(csi[rows])
-    # Piece by piece, since rows of the full width may be a hundred times the size.
-    index = np.arange(*rows.indices(len(csi))) if isinstance(rows, slice) else rows
-    return np.concatenate(
-        [reduction.apply(csi[part]) for part in np.array_split(index, 1 + len(index) // 128)]
-    )

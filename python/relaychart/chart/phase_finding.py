@@ -3,6 +3,7 @@
 import numpy as np
 
 from relaychart.chart.geometry import Geometry
+from relaychart.chart.mismatch import best_tuning
 from relaychart.chart.model import Chart
 from relaychart.chart.nodes import LEAST_ROWS
 from relaychart.chart.retune import LEAST_STRETCHES
@@ -19,7 +20,7 @@ def find_phases(chart: Chart, csi: np.ndarray, t: np.ndarray | None = None) -> n
     A walk over ground that the chart knows is enough. If the chart has a geometry, so is a longer one
     anywhere else, given its times `t` [N].
     """
-    retune = chart.best_tuning(csi)
+    retune = best_tuning(chart, csi)
     if retune and retune.places >= 2 * LEAST_STRETCHES:
         return np.angle(retune.turns) * (retune.certain or bool(chart.encoder.tunings))
     if chart.geometry is None or t is None:

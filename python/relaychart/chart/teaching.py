@@ -16,8 +16,6 @@ from relaychart.chart.trajectory.motion import stride
 from relaychart.chart.trajectory.radio_map import smoothed
 
 HELD_OUT_EVERY = 8  # Nodes. Whole ones, since rows that follow each other share their fading.
-
-
 COVERED = 2.0  # Steps from a fully surveyed stretch within which the survey already teaches the ground.
 
 

@@ -13,6 +13,7 @@ from relaychart.chart.encoder.fingerprints import Fingerprints
 
 K = 5
 CLOSEST = 1e-4  # The least that a score is taken to fall short of 1, to keep its weight finite.
+VOTING_ROWS = 16  # The tuning is chosen by so many rows: the present one most, and those before it.
 SURE_MATCH = 0.7  # A row that matches this well has no spike: an atom holds little in any one value.
 
 
@@ -96,13 +97,16 @@ class Encoder:
 
     def locate_cleaned(self, rows: np.ndarray, judge: bool = True) -> Lookup:
         """Of rows [n, values] that have been through the clean-up, each in the tuning that suits it best."""
-        found = self._in_one_tuning(rows, judge or bool(self.tunings))
-        for turns in self.tunings:
-            other = self._in_one_tuning(self.cleanup.turned_back(rows, turns), judge=True)
-            better = other.match > found.match
-            for kept, new in zip(found, other, strict=True):
-                kept[better] = new[better]
-        return found
+        if not self.tunings:
+            return self._in_one_tuning(rows, judge)
+        readings = [rows, *(self.cleanup.turned_back(rows, turns) for turns in self.tunings)]
+        found = [self._in_one_tuning(each, judge=True) for each in readings]
+        # One row of a small array often fits another tuning too, but a radio keeps its own from row to row.
+        votes = np.nan_to_num([each.match for each in found])
+        for lag in range(1, min(VOTING_ROWS, len(rows))):
+            votes[:, lag:] += np.nan_to_num([each.match[:-lag] for each in found]) / np.sqrt(VOTING_ROWS)
+        best = votes.argmax(axis=0), np.arange(len(rows))
+        return Lookup(*(np.stack(column)[best] for column in zip(*found, strict=True)))
 
     def _in_one_tuning(self, rows: np.ndarray, judge: bool) -> Lookup:
         if not self.projection:

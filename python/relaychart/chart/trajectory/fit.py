@@ -83,19 +83,10 @@ def fit_trajectory(
         priors = [*priors, survey_factor(survey.rows, places, track, state)]
         state = _refined(evidence, state, priors)
     if evidence.features is not None:
-        for _ in range(MAP_ROUNDS):
-            state = minimise(
-                evidence.of_the_walk(state) + evidence.of_the_arrays(state) + priors, state, MAP_STEPS
-            )
-    of_the_walk, of_the_arrays = evidence.of_the_walk(), evidence.of_the_arrays(state)
-    used = tuple(
-        each.name for each in of_the_walk + of_the_arrays + priors[-1:] * bool(survey) if each.counts
-    )
-    # The radio map holds each node where it is, so the loop closures stand in for what it tells. One array
-    # with no range tells nothing for sure: its angles fit a walk of any shape, from some other place.
-    sure = bool(room or evidence.fixes or evidence.heard.count > 1)
-    doubt = uncertainty(of_the_walk + of_the_arrays * sure + priors, state, rng).scaled(frame.scale)
-    points = frame.apply(state["points"])
+        state = _mapped(evidence, state, priors)
+    factors = evidence.of_the_walk() + evidence.of_the_arrays(state) + priors[-1:] * bool(survey)
+    used, points = tuple(each.name for each in factors if each.counts), frame.apply(state["points"])
+    doubt = _uncertainty(evidence, state, priors, room, rng).scaled(frame.scale)
     return Trajectory(points, stride(points, track), used, left_out, doubts, doubt)
 
 
@@ -113,6 +104,27 @@ def _refined(evidence: Evidence, state: State, others: list[Factor], rounds: int
     for _ in range(rounds):
         state = minimise(evidence.of_the_walk() + evidence.of_the_arrays(state) + others, state, STEPS)
     return state
+
+
+def _mapped(evidence: Evidence, state: State, others: list[Factor]) -> State:
+    for _ in range(MAP_ROUNDS):
+        state = minimise(
+            evidence.of_the_walk(state) + evidence.of_the_arrays(state) + others, state, MAP_STEPS
+        )
+    return state
+
+
+def _uncertainty(
+    evidence: Evidence, state: State, priors: list[Factor], room: Room | None, rng: np.random.Generator
+) -> Uncertainty:
+    """The radio map holds each node where it is, so here the loop closures stand in for what it tells.
+
+    One array with no range tells nothing for sure: from some other place, its angles fit another shape too.
+    """
+    sure = room or evidence.fixes or evidence.heard.count > 1
+    return uncertainty(
+        evidence.of_the_walk() + (evidence.of_the_arrays(state) if sure else []) + priors, state, rng
+    )
 
 
 def _without_typos(survey: Survey, evidence: Evidence, state: State) -> tuple[Survey, np.ndarray]:

@@ -1,0 +1,31 @@
+"""A user's CSI, checked, and read a few rows at a time."""
+
+import numpy as np
+
+from relaychart.chart.reduction import Reduction
+from relaychart.errors import UserError
+
+
+def checked_csi(csi: np.ndarray) -> np.ndarray:
+    csi = csi if hasattr(csi, "dtype") else np.asarray(csi)
+    if len(csi.shape) != 3 or csi.dtype.kind not in "cfi":
+        raise UserError(
+            f"CSI must be complex [rows, antennas, subcarriers], not {csi.dtype} {list(csi.shape)}"
+        )
+    return csi
+
+
+def read_rows(
+    csi: np.ndarray, reduction: Reduction | None, rows: np.ndarray | slice, turns: np.ndarray | None = None
+) -> np.ndarray:
+    """Those `rows`, reduced, and without the antennas' `turns`."""
+    if turns is not None:
+        with np.errstate(invalid="ignore", over="ignore"):
+            return read_rows(csi, reduction, rows) * turns.conj()[:, None]
+    if reduction is None or csi.shape[2] != reduction.subcarriers_in:
+        return np.asarray(csi[rows])
+    # Piece by piece, since rows of the full width may be a hundred times the size.
+    index = np.arange(*rows.indices(len(csi))) if isinstance(rows, slice) else rows
+    return np.concatenate(
+        [reduction.apply(csi[part]) for part in np.array_split(index, 1 + len(index) // 128)]
+    )
