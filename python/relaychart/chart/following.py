@@ -6,6 +6,7 @@ import numpy as np
 
 from relaychart.chart import estimating
 from relaychart.chart.estimating import Estimate
+from relaychart.chart.mismatch import poor_match
 from relaychart.chart.model import Chart
 from relaychart.chart.retune import ROWS
 from relaychart.chart.tracking import Tracker
@@ -45,7 +46,7 @@ class Follower:
             estimate = estimating.each_alone(found, accuracy)
         self._matches += found.match.tolist()
         if len(self._matches) >= JUDGED_ROWS:
-            self.mismatch, self._matches = self.chart.mismatch(np.array(self._matches)), []
+            self.mismatch, self._matches = poor_match(self.chart, np.array(self._matches), one_place=True), []
         if learning:
             return estimate._replace(
                 points=np.where(np.isnan(estimate.points), found.points, estimate.points)

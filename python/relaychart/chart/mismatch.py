@@ -10,11 +10,15 @@ from relaychart.chart.rows import checked_csi, read_rows
 if TYPE_CHECKING:
     from relaychart.chart.model import Chart
 
+FEW_ROWS = 200  # So many in a row may be from one place.
 RETUNED = "the radio was retuned and needs calibrating"
 
 
-def poor_match(chart: "Chart", match: np.ndarray) -> str | None:
-    """A warning if most of `match` [N] is as low as that of few held-out rows was."""
+def poor_match(chart: "Chart", match: np.ndarray, one_place: bool = False) -> str | None:
+    """A warning if most of `match` [N] is as low as that of few held-out rows was.
+
+    Rows that may all be from `one_place` get more leeway, as one place in ten matches that badly.
+    """
     match, usual = match[np.isfinite(match)], chart.report.usual_match
     # A chart that kept no held-out rows may lose a fifth of its match, or less if that is nearly perfect.
     doubtful = (
@@ -22,6 +26,8 @@ def poor_match(chart: "Chart", match: np.ndarray) -> str | None:
         if chart.accuracy
         else usual - min(0.2 * usual, 0.05 + 1.5 * (1 - usual))
     )
+    if one_place and chart.accuracy:
+        doubtful = (doubtful + chart.accuracy.lowest_match) / 2
     if not len(match) or np.median(match) >= doubtful:
         return None
     return (

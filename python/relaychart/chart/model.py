@@ -17,7 +17,7 @@ from relaychart.chart.encoder import Encoder, Lookup
 from relaychart.chart.estimating import Estimate
 from relaychart.chart.geometry import Geometry
 from relaychart.chart.memory import Memory
-from relaychart.chart.mismatch import RETUNED, best_tuning, poor_match
+from relaychart.chart.mismatch import FEW_ROWS, RETUNED, best_tuning, poor_match
 from relaychart.chart.reduction import Reduction
 from relaychart.chart.report import Report
 from relaychart.chart.retune import distinct
@@ -208,7 +208,7 @@ class Chart:
         """
         if csi is not None and self.retuned(csi) is not None:
             return f"{RETUNED}: other antenna phases fit this CSI better"
-        return poor_match(self, match)
+        return poor_match(self, match, one_place=len(match) < FEW_ROWS)
 
     def retuned(self, csi: np.ndarray) -> np.ndarray | None:
         """The phases for `calibrated`, if `csi` is of known ground and surely needs them."""

@@ -14,6 +14,7 @@ import numpy as np
 
 from relaychart.chart.csi.cleanup import energy
 from relaychart.chart.csi.features import principal_components
+from relaychart.chart.encoder.dictionary import Dictionary
 
 WIDTH = 64
 COHERENT_WIDTH = 192  # A coherent row changes within a step, so a walk holds more different ones.
@@ -43,6 +44,13 @@ class Fingerprints:
         products = features @ into @ places
         size = np.sqrt(energy(features)) + np.float32(1e-30)
         return (np.abs(products) if np.iscomplexobj(products) else products) / size[:, None]
+
+    def familiarity(self, features: np.ndarray) -> np.ndarray:
+        """[n] the highest `likeness`. For coherent features that is what the kernel finds."""
+        if not np.iscomplexobj(features):
+            return self.likeness(features).max(axis=1).clip(0, 1)
+        best = self._dictionary.top_k(features @ self._factors[0], 1)[1][:, 0]
+        return (best / (np.sqrt(energy(features)) + np.float32(1e-30))).clip(0, 1)
 
     def filled(self, features: np.ndarray, measured: np.ndarray, rescale: bool) -> np.ndarray:
         """Rows with the features that were not `measured` [n, features] taken from the places that fit best.
@@ -75,6 +83,10 @@ class Fingerprints:
         """Two matrices whose product is the conjugate of `usual`, in columns of unit norm."""
         places = np.c_[self.codes.conj(), np.ones(len(self.codes), np.float32)] / self._norms[:, None]
         return np.c_[self.basis, self.centre.conj()], np.ascontiguousarray(places.T)
+
+    @cached_property
+    def _dictionary(self) -> Dictionary:
+        return Dictionary(np.ascontiguousarray(self._factors[1].conj().T))
 
     @cached_property
     def _norms(self) -> np.ndarray:

@@ -114,11 +114,20 @@ class Encoder:
         heard = self.cleanup.heard(rows)
         features, share = self._completed(self.projection.features, rows, heard)
         vectors = self.projection.apply(features) * heard.any(axis=1, keepdims=True)
-        found = self._weighted_sum(*self._dictionary.top_k(vectors, self.k))._replace(heard=share)
-        if not (judge and self.fingerprints):
+        index, score = self._dictionary.top_k(vectors, self.k)
+        found = self._weighted_sum(index, score)._replace(heard=share)
+        if not judge:
             return found
-        familiar = self.fingerprints.likeness(features).max(axis=1).clip(0, 1)
-        return found._replace(match=found.match * familiar, familiar=familiar)
+        familiar = self.fingerprints.familiarity(features) if self.fingerprints else found.familiar
+        return found._replace(
+            match=found.match * familiar, spread=self._spread(index, score, found.points), familiar=familiar
+        )
+
+    def _spread(self, index: np.ndarray, score: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Here no atom fades out for being far: that a row resembles it is the very doubt."""
+        weight = sharp_weights(np.maximum(1 - score, np.float32(CLOSEST)), np.zeros((1, 1, 1), np.float32))
+        apart = self.points.take(index, axis=0) - points[:, None]
+        return np.einsum("nk,nkd,nkd->n", weight, apart, apart) / weight.sum(axis=1)
 
     def _completed(
         self, kind: Features, rows: np.ndarray, heard: np.ndarray
@@ -147,18 +156,16 @@ class Encoder:
     def _weighted_sum(self, index: np.ndarray, score: np.ndarray) -> Lookup:
         """Algorithm 1's normalisation and weighted sum. A row that matches nothing gives NaN."""
         near = self.points.take(index, axis=0)
-        weight = rivals = score
+        weight = score
         if self.radius is not None:
             unlike = np.maximum(1 - score, np.float32(CLOSEST))
             weight = sharp_weights(unlike, (near - near[:, :1]) / self.radius)
-            rivals = sharp_weights(unlike, np.zeros((1, 1, 1), np.float32))
         match = np.where(score[:, 0] > 0, score[:, 0], np.float32("nan"))
         total = np.where(match > 0, np.einsum("nk->n", weight), match)
         points = np.einsum("nk,nkd->nd", weight, near) / total[:, None]
-        near -= points[:, None]
-        spread = np.einsum("nk,nkd,nkd->n", rivals, near, near) / (np.einsum("nk->n", rivals) + 1e-30)
         match = np.minimum(match / self._norms[index[:, 0]], 1)
-        return Lookup(points, match, spread, index[:, 0], np.ones(len(index)), np.ones(len(index)))
+        ones = np.ones(len(index))
+        return Lookup(points, match, 0 * ones, index[:, 0], ones, ones)
 
     @cached_property
     def _dictionary(self) -> Dictionary:
