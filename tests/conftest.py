@@ -3,6 +3,7 @@ import os
 from hypothesis import HealthCheck, settings
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, which would slow the other worker.
 
 settings.register_profile(
     "seeded",

@@ -65,7 +65,7 @@ class Accuracy:
             lasting=float(agreement.mean().clip(0, 1)) if len(agreement) else 1.0,
             speed=step / node_seconds,
             doubtful_match=float(np.quantile(match, 0.1)),
-            lowest_match=float(ROW_MARGIN * _worst(match / unseen.heard.clip(min=0.1))),
+            lowest_match=_lowest(match / unseen.heard.clip(min=0.1)),
             lowest_mean=float(MEAN_MARGIN * enough * np.quantile(means, 0.01)),
             node_seconds=node_seconds,
             map_error=map_error,
@@ -81,11 +81,11 @@ class Accuracy:
         return found.match < self.lowest_match * found.heard
 
 
-def _worst(match: np.ndarray) -> float:
-    """What one row in 500 falls below. Under 300 rows can't show it, so their tail is drawn on."""
+def _lowest(match: np.ndarray) -> float:
+    """Below the worst by its margin. Under 300 rows show too little of the tail, so it is drawn on."""
     tenth, worst = np.quantile(match, [0.1, 0.002])
     seen = np.log(max(len(match), LEAST_ROWS) / 10)
-    return float(worst - (tenth - worst) * max(np.log(300 / 10) / seen - 1, 0))
+    return float(min(ROW_MARGIN * worst, worst - (tenth - worst) * (np.log(300 / 10) / seen - 1)))
 
 
 def _completeness(found: Lookup) -> np.ndarray:

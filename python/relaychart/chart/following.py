@@ -61,7 +61,10 @@ class Follower:
         self._seen += len(csi)
         if self._seen < self._span:
             return
-        phases = chart.retuned(np.concatenate(self._sample))
+        sample = np.concatenate(self._sample)
+        # The search is slow, and no other phases could help rows that already match better than is usual.
+        fits = np.mean(chart.locate(sample)[1] > chart.report.usual_match) > 0.5
+        phases = None if fits else chart.retuned(sample)
         self._sample, self._seen, self._span = [], 0, min(2 * self._span, LONGEST_SPAN)
         if phases is not None:
             self.chart, self.retunes, self._span = chart.calibrated(phases), self.retunes + 1, 4 * JUDGED_ROWS
