@@ -49,8 +49,8 @@ def _process(points: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     """
     rate = np.float32(np.sqrt(3) / SMOOTH)
     points = (points - points.mean(axis=0)).astype(np.float32) * rate
-    apart = cdist(points, points).astype(np.float32)
-    decay = np.exp(-apart.clip(max=20))
+    apart = cdist(points, points).clip(max=20).astype(np.float32)  # Further, float32 would turn subnormal.
+    decay = np.exp(-apart)
     precision = inv((1 + apart) * decay + np.eye(len(points), dtype=np.float32), check_finite=False)
     return precision, [rate * (axis - axis[:, None]) * decay for axis in points.T]
 
