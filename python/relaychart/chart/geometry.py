@@ -65,6 +65,10 @@ class Geometry:
         """Hz from one subcarrier to the next; 0 for a single tone."""
         return float(np.median(np.diff(np.sort(self.frequencies)))) if len(self.frequencies) > 1 else 0.0
 
+    def facing_by_group(self, groups: np.ndarray) -> np.ndarray | None:
+        """[groups] again, of a geometry that `for_csi` has given a facing for each antenna."""
+        return None if self.facing is None else self.facing[np.unique(groups, return_index=True)[1]]
+
     def for_csi(self, groups: np.ndarray, subcarriers: int, reduced: int) -> "Geometry":
         """This geometry with a facing for each antenna, and with the band `reduced` to so many subcarriers.
 

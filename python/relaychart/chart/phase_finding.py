@@ -6,6 +6,7 @@ from relaychart.chart.geometry import Geometry
 from relaychart.chart.mismatch import best_tuning
 from relaychart.chart.model import Chart
 from relaychart.chart.nodes import LEAST_ROWS
+from relaychart.chart.resuming import uncalibrated
 from relaychart.chart.retune import LEAST_STRETCHES
 from relaychart.chart.trajectory.hearing import hearings
 from relaychart.chart.trajectory.room import USUAL_HEIGHT
@@ -29,8 +30,7 @@ def find_phases(chart: Chart, csi: np.ndarray, t: np.ndarray | None = None) -> n
             "or use a marked spot. A chart from version 0.1.0 or the paper's recipe always needs the spot"
         )
     cleanup, known = chart.encoder.cleanup, chart.geometry
-    facing = None if known.facing is None else known.facing[np.unique(cleanup.groups, return_index=True)[1]]
-    geometry = Geometry(known.xyz, known.frequencies, facing, known.height)
+    geometry = Geometry(known.xyz, known.frequencies, known.facing_by_group(cleanup.groups), known.height)
     csi = chart.reduction.apply(csi[:]) if csi.shape[2] != chart.subcarriers and chart.reduction else csi
     today = Chart.fit(csi, t, groups=cleanup.groups, geometry=geometry, mask=cleanup.mask)
     applied = 0 if cleanup.turns is None else np.angle(cleanup.turns)
@@ -45,10 +45,10 @@ def geometric_phases(chart: Chart) -> np.ndarray:
     With the places x from the chart, which needs a geometry, the phases are the principal vector of the rest.
     """
     assert chart.geometry and chart.memory
-    geometry, memory, cleanup = chart.geometry, chart.memory, chart.encoder.cleanup
-    chart = chart if cleanup.turns is None else chart.calibrated(-np.angle(cleanup.turns))
+    geometry, memory, chart = chart.geometry, chart.memory, uncalibrated(chart)
+    cleanup = chart.encoder.cleanup
     track = Track.of(memory.t, memory.segment, LEAST_ROWS, np.ones(len(memory)))
-    heard = hearings(cleanup, chart.encoder.cleanup.apply(memory.csi), memory.level, track, geometry)[0]
+    heard = hearings(cleanup, cleanup.apply(memory.csi), memory.level, track, geometry)[0]
     places = track.means(chart.encode(memory.csi))[:, :2]
     places = np.c_[places, np.full(len(places), USUAL_HEIGHT if geometry.height is None else geometry.height)]
     phases = np.zeros(chart.antennas)

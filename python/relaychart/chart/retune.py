@@ -49,6 +49,14 @@ def distinct(tunings: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
     )
 
 
+def _is_significant(gains: np.ndarray) -> bool:
+    """A one-sided t-test of `gains` [stretches]. Their mean must be large enough to matter too."""
+    if len(gains) < LEAST_STRETCHES:
+        return False
+    by_chance = stdtrit(len(gains) - 1, 1 - FALSE_ALARM) * gains.std(ddof=1) / np.sqrt(len(gains))
+    return bool(gains.mean() > max(by_chance, LEAST_GAIN))
+
+
 @dataclass(frozen=True, eq=False)
 class Tuner:
     cleanup: Cleanup
@@ -64,30 +72,27 @@ class Tuner:
     def retune(self, rows: np.ndarray, tunings: tuple[np.ndarray, ...] = ()) -> Retune:
         """Of cleaned, usable `rows`. To be in one of the `tunings` [antennas] counts as no change."""
         rows = rows[:: 1 + len(rows) // (ROWS + 1)]
-        antennas, rng = self.cleanup.shape[0], np.random.default_rng(0)
-        starts = [
-            np.ones(antennas, np.complex64),
-            self._phases_at(rows, self._places_in_any_phase(rows), np.ones(len(rows))),
-        ]
-        if antennas <= FEW_ANTENNAS:
-            starts += list(from_turns(rng.random((RANDOM_STARTS, antennas))))
-        turns = max(
-            (self._climbed(rows, start) for start in starts), key=lambda u: self._fit(rows, u)[0].mean()
-        )
-        turns = self._climbed(rows, turns)
-        before = np.max([self._fit(rows, known)[0] for known in (starts[0], *tunings)], axis=0)
+        unchanged = np.ones(self.cleanup.shape[0], np.complex64)
+        turns = self._searched(rows, unchanged)
+        before = np.max([self._fit(rows, known)[0] for known in (unchanged, *tunings)], axis=0)
         after, places = self._fit(rows, turns)
         stretch = np.unique(places // STRETCH, return_inverse=True)[1]
         gains = np.bincount(stretch, after - before) / np.bincount(stretch)
-        certain = len(gains) >= LEAST_STRETCHES and gains.mean() > max(
-            stdtrit(len(gains) - 1, 1 - FALSE_ALARM) * gains.std(ddof=1) / np.sqrt(len(gains)), LEAST_GAIN
-        )
-        return Retune(turns, bool(certain), len(gains))
+        return Retune(turns, _is_significant(gains), len(gains))
+
+    def _searched(self, rows: np.ndarray, unchanged: np.ndarray) -> np.ndarray:
+        """u [antennas]: the highest of the maxima that the starts lead to, climbed once more."""
+        starts = [unchanged, self._phases_at(rows, self._places_in_any_phase(rows), np.ones(len(rows)))]
+        if len(unchanged) <= FEW_ANTENNAS:
+            starts += list(from_turns(np.random.default_rng(0).random((RANDOM_STARTS, len(unchanged)))))
+        maxima = [self._climbed(rows, start) for start in starts]
+        return self._climbed(rows, max(maxima, key=lambda turns: self._fit(rows, turns)[0].mean()))
 
     def _climbed(self, rows: np.ndarray, turns: np.ndarray) -> np.ndarray:
         for _ in range(ROUNDS):
             fit, places = self._fit(rows, turns)
-            turns = self._phases_at(rows, places, np.exp(2 * (fit - fit.max())))
+            weight = np.exp(2 * (fit - fit.max()))  # In proportion to 1 / (1 - likeness)².
+            turns = self._phases_at(rows, places, weight)
         return turns
 
     def _fit(self, rows: np.ndarray, turns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -100,8 +105,8 @@ class Tuner:
     def _places_in_any_phase(self, rows: np.ndarray) -> np.ndarray:
         """[n] the best places if each antenna, or pair of them, may have any phase in each row."""
         features, usual = self.kind.of(self.cleanup, rows), self.fingerprints.usual
-        powers = features.shape[1] if self.kind.coherent else self._powers
-        score = (features[:, :powers] @ usual[:, :powers].T).real * (not self.kind.coherent)
+        powers = 0 if self.kind.coherent else self._powers
+        score = (features[:, :powers] @ usual[:, :powers].T).real
         for ours, theirs in zip(
             *(self._blocks(each).swapaxes(0, 1) for each in (features, usual)), strict=True
         ):

@@ -43,7 +43,11 @@ class _Track:
     familiar: float  # Their mean likeness to a fingerprint.
 
     def predict(self, seconds: float, power: float) -> None:
-        """`power` is the usual speed, squared."""
+        """The exact step of the model over dt = `seconds`. `power` is the usual speed, squared.
+
+        The velocity keeps exp(-dt / τ) of itself, and the place coasts on it for τ (1 - exp(-dt / τ)). The
+        terms in `power` are the covariance that the white noise adds meanwhile.
+        """
         turned = seconds / TURNING_SECONDS
         lost = -math.expm1(-turned)
         kept, coasted = 1 - lost, TURNING_SECONDS * lost
@@ -55,6 +59,7 @@ class _Track:
         self.vv = kept * kept * self.vv + power * (1 - kept * kept)
 
     def correct(self, point: list[float], variance: float) -> None:
+        """Kalman's update. For Student-t noise, the `variance` grows with the squared miss in sigmas."""
         miss = [measured - x for measured, x in zip(point, self.x, strict=True)]
         surprise = len(miss) * sum(each * each for each in miss) / (self.xx + variance)
         total = self.xx + variance * (TAILS + surprise) / (TAILS + len(miss))
@@ -78,16 +83,11 @@ class Tracker:
         track.
         """
         lost = accuracy.off_the_map(found)
-        places, variances, familiar = (
-            found.points.tolist(),
-            accuracy.variances(found)[0].tolist(),
-            found.familiar.tolist(),
-        )
-        skipped, power, lasting = (
-            (lost | np.isnan(found.match + t)).tolist(),
-            accuracy.speed**2,
-            accuracy.lasting,
-        )
+        skipped = (lost | np.isnan(found.match + t)).tolist()
+        # Lists, since the filter works on one row at a time.
+        places, familiar = found.points.tolist(), found.familiar.tolist()
+        variances = accuracy.variances(found)[0].tolist()
+        power, lasting = accuracy.speed**2, accuracy.lasting
         for row, (time, name) in enumerate(zip(t.tolist(), names, strict=True)):
             if skipped[row]:
                 continue
@@ -95,16 +95,16 @@ class Tracker:
             if track and time >= track.time:
                 track.predict(time - track.time, power)
                 track.correct(places[row], variances[row])
+                # The mean reaches back over two nodes' time.
                 renewed = min((time - track.time) / accuracy.node_seconds, ROW_SHARE) / 2
                 track.familiar += renewed * (familiar[row] - track.familiar)
                 # The filter takes the noise to be white, so its lasting share is added back.
                 places[row], variances[row] = track.x, (1 - lasting) * track.xx + lasting * track.noise
                 lost[row] = track.familiar < accuracy.lowest_mean
             else:
-                still, usual = (
-                    [0.0] * len(places[row]),
-                    max(familiar[row], accuracy.lowest_mean / MEAN_MARGIN),
-                )
+                still = [0.0] * len(places[row])
+                # One row in a fade must not put a new track off the map.
+                usual = max(familiar[row], accuracy.lowest_mean / MEAN_MARGIN)
                 track = _Track(time, places[row], still, variances[row], 0.0, power, variances[row], usual)
             track.time, self._tracks[name] = time, track
             if len(self._tracks) > MAX_TRACKS:

@@ -53,10 +53,10 @@ class Room(NamedTuple):
     @classmethod
     def of_chart(cls, chart: Chart) -> "Room":
         assert chart.geometry
-        groups, xyz, facing = chart.encoder.cleanup.groups, chart.geometry.xyz, chart.geometry.facing
-        if facing is None:
-            return cls(_centres(xyz, groups) if groups.any() else xyz[:, :2], None)
-        return cls(_centres(xyz, groups), facing[np.unique(groups, return_index=True)[1]])
+        groups, xyz = chart.encoder.cleanup.groups, chart.geometry.xyz
+        facing = chart.geometry.facing_by_group(groups)
+        lone_sensors = facing is None and not groups.any()
+        return cls(xyz[:, :2] if lone_sensors else _centres(xyz, groups), facing)
 
     def arrows(self) -> np.ndarray:
         """[arrays, 2, 2] a line from each array in the direction that it faces."""

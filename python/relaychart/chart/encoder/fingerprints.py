@@ -58,25 +58,25 @@ class Fingerprints:
         `features` is [readings, n, features], and each row keeps its best reading. Clean-up gives a row unit
         power however few antennas it has, which `rescale` undoes.
         """
-        into, places = self._factors
-        products = (features.reshape(-1, len(into)) @ into @ places * self._norms).reshape(
-            *features.shape[:2], -1
-        )
+        (into, places), coherent = self._factors, np.iscomplexobj(features)
+        # Inner products [readings, n, places] with each place, and its power [n, places] where measured.
+        products = features.reshape(-1, len(into)) @ into @ places * self._norms
+        products = products.reshape(*features.shape[:2], -1)
         power = measured.astype(np.float32) @ self._powers.T + np.float32(1e-30)
-        fit = (np.abs(products) if np.iscomplexobj(products) else products) / np.sqrt(power)
-        reading = (
-            (fit.max(axis=2) / np.sqrt(energy(features) + 1e-30)).argmax(axis=0),
-            np.arange(len(measured)),
-        )
-        features, products, donors = features[reading], products[reading], min(DONORS, len(self.codes))
-        best = np.argpartition(-fit[reading], last := 0 if np.iscomplexobj(products) else donors - 1)[
-            :, : last + 1
-        ]
+        fit = (np.abs(products) if coherent else products) / np.sqrt(power)
+
+        cosine = fit.max(axis=2) / np.sqrt(energy(features) + 1e-30)
+        reading = cosine.argmax(axis=0), np.arange(len(measured))
+        features, products, fit = features[reading], products[reading], fit[reading]
+
+        # Coherent places each have a phase of their own, so they can't be averaged.
+        donors = 1 if coherent else min(DONORS, len(self.codes))
+        best = np.argpartition(-fit, donors - 1)[:, :donors]
+        donated = self.centre + self.codes[best].mean(axis=1) @ self.basis.conj().T
+
         gain = np.take_along_axis(products / power, best, 1).mean(axis=1, keepdims=True) if rescale else 1
-        donor = self.centre + self.codes[best].mean(axis=1) @ self.basis.conj().T
-        return np.where(measured, features / np.where(np.abs(gain) > 1e-12, gain, 1), donor).astype(
-            features.dtype
-        )
+        rescaled = features / np.where(np.abs(gain) > 1e-12, gain, 1)
+        return np.where(measured, rescaled, donated).astype(features.dtype)
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, np.ndarray]:
