@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // relaychart._kernel. Users' messages come from chart/dictionary.py; the checks here keep memory safe.
 #include <relaychart/dictionary.h>
+#include <relaychart/trellis.h>
 
 #include <pybind11/complex.h>
 #include <pybind11/numpy.h>
@@ -35,10 +36,26 @@ py::tuple top_k(const Dictionary& dictionary, const Matrix& queries, size_t k, s
     return py::make_tuple(index, score);
 }
 
+py::array_t<float> bcjr(const py::array_t<float, py::array::c_style>& llr, bool portable)
+{
+    constexpr size_t bits = relaychart::POLYNOMIALS.size();
+    if (llr.ndim() != 2 || llr.size() == 0 || size_t(llr.shape(1)) != bits)
+        throw py::value_error("the LLRs must be [steps, 3], with at least one step");
+    const size_t steps = llr.shape(0);
+    py::array_t<float> out({ steps, bits + 1 });
+    {
+        py::gil_scoped_release released;
+        relaychart::bcjr(llr.data(), steps, out.mutable_data(), portable);
+    }
+    return out;
+}
+
 } // namespace
 
 PYBIND11_MODULE(_kernel, module)
 {
     module.def("instruction_sets", relaychart::instruction_sets);
     py::class_<Dictionary>(module, "Dictionary").def(py::init(&pack)).def("top_k", top_k);
+    module.attr("POLYNOMIALS") = relaychart::POLYNOMIALS;
+    module.def("bcjr", bcjr, py::arg("llr"), py::arg("portable") = false);
 }

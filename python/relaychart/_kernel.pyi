@@ -1,5 +1,8 @@
 import numpy as np
 
+POLYNOMIALS: list[int]
+
+def bcjr(llr: np.ndarray, portable: bool = False) -> np.ndarray: ...
 def instruction_sets() -> list[str]: ...
 
 class Dictionary:
