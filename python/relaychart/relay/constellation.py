@@ -1,7 +1,7 @@
 """The constellations that both sources send, with Gray labels and a mean power of 1.
 
 A symbol's number is its bits, the first as the most significant. Bit 0 is +1 and bit 1 is -1: the first bit
-is the sign of I, the second that of Q, and 16-QAM's other two choose the outer levels, as in 3GPP TS 38.211.
+is the sign of I, the second that of Q, and QAM's other bits choose the levels, as in 3GPP TS 38.211.
 """
 
 from dataclasses import dataclass
@@ -40,6 +40,17 @@ class Constellation:
         return min(self.size, 4)
 
     @cached_property
+    def levels(self) -> np.ndarray:
+        """What I can be, by the number that its own bits make. Beyond BPSK, Q is the same."""
+        bits = self.bits_of(np.arange(self.size)).reshape(self.size, -1)
+        return self.points.real[~bits[:, 1::2].any(axis=1)]
+
+    @cached_property
+    def least_distance(self) -> float:
+        """Between two points."""
+        return 2 * float(np.abs(self.levels).min())
+
+    @cached_property
     def pairs(self) -> np.ndarray:
         """[2, pairs] the numbers of A's and B's symbols in each pair."""
         return np.array(np.divmod(np.arange(self.size**2), self.size))
@@ -66,10 +77,13 @@ def bpsk(bits: np.ndarray) -> np.ndarray:
 
 def _gray_qam(name: str, bits: int) -> Constellation:
     signs = bpsk(np.arange(2**bits) >> np.arange(bits)[::-1, None] & 1)
-    levels = signs[:2] * (2 - signs[2:]) if bits == 4 else signs
-    points = np.array([1, 1j])[:bits] @ levels
+    magnitudes = np.ones(1)
+    for depth, first in enumerate(range(bits - 2, 0, -2), start=1):
+        magnitudes = 2**depth - signs[first : first + 2] * magnitudes
+    points = np.array([1, 1j])[:bits] @ (signs[:2] * magnitudes)
     return Constellation(name, (points / np.sqrt(np.mean(np.abs(points) ** 2))).astype(np.complex64))
 
 
 BPSK, QPSK, QAM16 = _gray_qam("bpsk", 1), _gray_qam("qpsk", 2), _gray_qam("16qam", 4)
+QAM64 = _gray_qam("64qam", 6)  # Only for one sender at a time: two would make 4,096 pairs.
 _BY_NAME = {each.name: each for each in (BPSK, QPSK, QAM16)}

@@ -54,7 +54,7 @@ def log_likelihoods(
     for part in [*parts, energy(z) / -2]:
         features[..., row : row + part.shape[-2], :] = part
         row += part.shape[-2]
-    return _product(2 * table.T, features)
+    return one_thread_product(2 * table.T, features)
 
 
 def expectation(joint: np.ndarray, pilots: Pilots, constellation: Constellation) -> Expected:
@@ -64,7 +64,7 @@ def expectation(joint: np.ndarray, pilots: Pilots, constellation: Constellation)
     posterior[..., pilots.at] = 0
     posterior[..., pilots.sent, pilots.at] = 1
     log_evidence[..., pilots.at] = joint[..., pilots.sent, pilots.at]
-    means = _product(_statistics(constellation, sources)[:-1], posterior)
+    means = one_thread_product(_statistics(constellation, sources)[:-1], posterior)
     real, imaginary, energies = (
         means[..., first : first + sources, :] for first in range(0, 3 * sources, sources)
     )
@@ -84,7 +84,7 @@ def _statistics(constellation: Constellation, sources: int) -> np.ndarray:
     return np.concatenate([s.real, s.imag, energy(s), product.real, product.imag, np.ones_like(s[:1].real)])
 
 
-def _product(table: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def one_thread_product(table: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """`table @ columns`, in parts that stay on the calling thread."""
     result = np.empty((*columns.shape[:-2], len(table), columns.shape[-1]), np.float32)
     step = ONE_THREAD // table.size

@@ -17,6 +17,7 @@ import numpy as np
 from relaychart.errors import UserError
 from relaychart.relay import NETWORK_MAPS
 from relaychart.relay.constellation import Constellation
+from relaychart.relay.gaussian import one_thread_product
 from relaychart.relay.probability import NEGLIGIBLE, log_sum_exp
 
 
@@ -62,7 +63,7 @@ def llrs(
             # A decoder may be certain, but the other bits' evidence must not be rounded away beside that.
             priors[source] = prior = np.clip(prior, NEGLIGIBLE, -NEGLIGIBLE).astype(np.float32)
             bits = constellation.bits_of(mapped(constellation, source)).reshape(-1, constellation.bits)
-            joint = joint + bits @ prior.reshape(-1, constellation.bits).T
+            joint = joint + one_thread_product(bits, prior.reshape(-1, constellation.bits).T)
     by_symbol = add_up(joint[_members(constellation, of)], 1)
     by_bit = by_symbol[None] if constellation.bits == 1 else add_up(by_symbol[_bit_members(constellation)], 2)
     posterior, own_prior = (by_bit[:, 1] - by_bit[:, 0]).T.ravel(), priors.get(of)

@@ -40,8 +40,8 @@ class Runner:
                 self.trainings += 1
         return report
 
-    def llrs(self, burst: Burst, names: tuple[str, ...] = ("xor",)) -> dict[str, np.ndarray]:
-        """[n * bits] for each of the `maps` with these names."""
+    def log_likelihoods(self, burst: Burst) -> np.ndarray:
+        """The demapper's, checked."""
         with self._one_thread():
             found = np.asarray(self.demapper.log_likelihoods(burst), np.float32)
         if found.shape != (wanted := (burst.constellation.size**2, len(burst.x))):
@@ -50,7 +50,11 @@ class Runner:
             )
         if not found.max() < np.inf:
             raise UserError(f"{self._name}.log_likelihoods gave NaN or +inf: has its training diverged?")
-        found = np.maximum(found, IMPOSSIBLE)
+        return np.maximum(found, IMPOSSIBLE)
+
+    def llrs(self, burst: Burst, names: tuple[str, ...] = ("xor",)) -> dict[str, np.ndarray]:
+        """[n * bits] for each of the `maps` with these names."""
+        found = self.log_likelihoods(burst)
         return {
             name: maps.llrs(found, burst.constellation, name, max_log=self.demapper.max_log) for name in names
         }

@@ -36,14 +36,18 @@ class Tally:
         return 1 - self.cross_entropy / self.bits / float(np.log(2))
 
     def interval(self) -> tuple[float, float]:
-        """The 95 % Clopper-Pearson interval of the error rate.
+        return clustered_interval(self.bursts, self.bits, self.errors, self.squared_errors)
 
-        Errors cluster in the bursts that were estimated or learned badly, so the counts are first divided
-        by how much more the bursts vary than independent errors would.
-        """
-        mean = self.errors / self.bursts
-        independent = mean * (1 - self.error_rate)
-        spread = max(1.0, (self.squared_errors / self.bursts - mean**2) / independent) if independent else 1.0
-        wrong, right = self.errors / spread, (self.bits - self.errors) / spread
-        low = betaincinv(wrong, right + 1, 0.025) if wrong else 0.0
-        return float(low), float(betaincinv(wrong + 1, right, 0.975) if right else 1.0)
+
+def clustered_interval(groups: int, trials: int, errors: float, squared_errors: float) -> tuple[float, float]:
+    """The 95 % Clopper-Pearson interval of an error rate, from the groups' summed errors and their squares.
+
+    Errors cluster, as in the bursts that were estimated or learned badly, so the counts are first divided
+    by how much more the groups vary than independent errors would.
+    """
+    mean = errors / groups
+    independent = mean * (1 - errors / trials)
+    spread = max(1.0, (squared_errors / groups - mean**2) / independent) if independent else 1.0
+    wrong, right = errors / spread, (trials - errors) / spread
+    low = betaincinv(wrong, right + 1, 0.025) if wrong else 0.0
+    return float(low), float(betaincinv(wrong + 1, right, 0.975) if right else 1.0)

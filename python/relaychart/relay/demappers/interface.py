@@ -39,6 +39,7 @@ class Burst:
     constellation: Constellation
     channel: Channel  # The tracked gains, and the power of all that they leave unexplained.
     labels: Labels
+    slack: float = 0.0  # Nats a symbol that a freer model may gain by mending the channel's own errors.
 
     @cached_property
     def points(self) -> np.ndarray:

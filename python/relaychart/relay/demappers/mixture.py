@@ -28,7 +28,7 @@ _CIRCULAR = np.array([1, 0, 0, 0.5, 0, 0.5])  # The monomials' means under the l
 
 class GaussianMixture(Demapper):
     coefficients: np.ndarray  # [pairs, 6] of the monomials
-    most_fitted = 2**14  # Symbols. A longer burst is fitted on its first so many.
+    most_fitted = 2**14  # Symbols. A longer burst is fitted on so many, evenly spread.
     nonlinear = 1.0  # From 0 to 1: how much of a shape of its own each cluster keeps.
     significant: bool  # Whether it explains the burst better than the linear model, by more than chance.
     flattery: float  # Nats a symbol by which it explains this burst better than it would another.
@@ -36,9 +36,11 @@ class GaussianMixture(Demapper):
     def fit(self, burst: Burst) -> None:
         """EM from the linear model. Each pilot stays with the pair that sent it."""
         fitted = min(len(burst.x), self.most_fitted)
-        monomials, (at, possible) = _monomials(burst.at(np.s_[:fitted])), burst.labels
-        log_prior = np.zeros(monomials.shape[::2], np.float32)
-        log_prior[:, at[at < fitted]] = np.where(possible[:, at < fitted], 0, IMPOSSIBLE)
+        chosen, (at, possible) = np.arange(fitted) * len(burst.x) // fitted, burst.labels
+        monomials = _monomials(burst.at(chosen))
+        log_prior = np.zeros((len(monomials), len(burst.x)), np.float32)
+        log_prior[:, at] = np.where(possible, 0, IMPOSSIBLE)
+        log_prior = log_prior.take(chosen, axis=1)
         self.coefficients, totals = self._maximised(np.zeros((len(monomials), 6))), []
         for _ in range(MAX_STEPS):
             posterior, log_evidence = normalised(_log_densities(self.coefficients, monomials) + log_prior, 0)
@@ -50,7 +52,7 @@ class GaussianMixture(Demapper):
         free_numbers = 2 * len(monomials) + 3 + 3 * (len(monomials) - 1) * self.nonlinear
         # Each gains half a nat by chance, with a variance of a half. On new data it loses that.
         chance = free_numbers / 2
-        needed = max(chance + SIGNIFICANCE * np.sqrt(chance), WORTHWHILE * fitted)
+        needed = max(chance + SIGNIFICANCE * np.sqrt(chance), WORTHWHILE * fitted) + burst.slack * fitted
         self.significant = totals[-1] - totals[0] > needed
         self.flattery = 2 * chance / fitted
 

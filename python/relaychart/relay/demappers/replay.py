@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from relaychart.relay.constellation import Constellation
-from relaychart.relay.demappers.density import describe
+from relaychart.relay.demappers.density import features_of, offsets_of
 from relaychart.relay.demappers.interface import Burst
 from relaychart.relay.probability import IMPOSSIBLE
 
@@ -18,7 +18,7 @@ DRAWN_ALONE = 8  # Symbols that are drawn from a burst where each needs its own.
 
 
 class Examples(NamedTuple):
-    """R groups of S symbols, as `describe` gives them, and what is known of each symbol."""
+    """R groups of S symbols, as the network takes them, and what is known of each symbol."""
 
     features: np.ndarray  # [FEATURES, pairs, R]
     offsets: np.ndarray  # [2, pairs, R, S]
@@ -46,9 +46,8 @@ class Replay:
         count = -(-min(available, KEPT_SYMBOLS, KEPT_LIKELIHOODS // pairs) // group) * group
         chosen = np.arange(count) * available // count
         at = burst.labels.at[chosen] if labelled else chosen
-        features, offsets = describe(
-            burst.x[at].reshape(-1, group), burst.channel.at(at), burst.constellation
-        )
+        features = features_of(burst.channel.at(at), burst.constellation)
+        offsets = offsets_of(burst.x[at].reshape(-1, group), burst.channel.at(at), burst.constellation)
         log_prior = np.zeros(offsets.shape[1:], np.float32)
         if labelled:
             log_prior[~burst.labels.possible[:, chosen].reshape(log_prior.shape)] = IMPOSSIBLE
