@@ -15,15 +15,18 @@ from pathlib import Path
 
 import numpy as np
 
+from relaychart.dsp.radio_time import DeviceTime
 from relaychart.errors import UserError
-from relaychart.link import frames
-from relaychart.link.frames import BEACON_BYTES, BODY_BYTES, FRAME_BYTES, Beacon
+from relaychart.link.mac import frames
+from relaychart.link.mac.beacon import Beacon
+from relaychart.link.mac.cycle import BEACON
 from relaychart.link.simulation import Simulation
-from relaychart.link.transfer import Transfer
+from relaychart.link.transport.transfer import Transfer
 from relaychart.sim.air import Conditions
-from relaychart.sim.air_radio import DeviceTime
 
 Rng = np.random.Generator
+BEACON_BYTES, BODY_BYTES = BEACON.size, 500
+FRAME_BYTES = BODY_BYTES + frames.SEAL_BYTES
 
 
 def damaged(data: bytes, rng: Rng, reach: int) -> bytes:
@@ -45,7 +48,7 @@ def frames_and_beacons(rng: Rng) -> None:
     for cycle in range(200):
         both = frames.xor(*(frames.seal(source, cycle, rng.bytes(BODY_BYTES)) for source in "ab"))
         for frame in (damaged(both, rng, FRAME_BYTES), rng.bytes(FRAME_BYTES)):
-            assert not any(frames.is_sum_of(sources, cycle, frame) for sources in ("a", "b", "ab"))
+            assert not any(frames.body_of_sum(sources, cycle, frame) for sources in ("a", "b", "ab"))
         assert Beacon.unpack(rng.bytes(BEACON_BYTES)) is None
 
 
@@ -58,7 +61,7 @@ def bodies(rng: Rng) -> None:
         with suppress(UserError):
             for cycle in range(100):
                 for sender, receiver in (ends, ends[::-1]):
-                    body = sender.next_body(cycle)
+                    body = sender.next_payload(cycle, BODY_BYTES)
                     receiver.receive(
                         damaged(body, rng, rng.choice([40, BODY_BYTES])) if rng.random() < 0.03 else body
                     )

@@ -14,24 +14,25 @@ from relaychart.blocks.relay_node import relay_node
 from relaychart.blocks.station import StationBlock
 from relaychart.files.recording import RecordingWriter
 from relaychart.flowgraphs.link import LinkGraph
+from relaychart.link.mac.cycle import CYCLE_SAMPLES
+from relaychart.link.phy.waveform import SPS
 from relaychart.link.profile import Profile
 from relaychart.link.simulation import Simulation
-from relaychart.link.station import CYCLE_SAMPLES, Report
-from relaychart.link.waveform import SPS
+from relaychart.link.station import Report
 from relaychart.sim.air import Conditions
 
-CYCLES = 400
+CYCLES = 250
 
 
-def record(path: Path, node: str, profile: Profile, conditions: Conditions) -> None:
-    link = Simulation(conditions, 1, "map", profile)
+def record(path: Path, node: str, profile: Profile, conditions: Conditions, scheme: str) -> None:
+    link = Simulation(conditions, 1, "map", profile, scheme=scheme)
     with RecordingWriter(path, profile.symbol_rate * SPS) as writer:
         link.taps[node] = writer.write
         link.run(CYCLES * CYCLE_SAMPLES / link.air.sample_rate)
 
 
 def replay(label: str, name: str, node: StationBlock, path: Path) -> None:
-    """A frame's latency is from the slot's last sample to the burst that answers it, training included."""
+    """A frame's latency is from the uplink's last sample until it is decoded, training included."""
     reports: list[Report] = []
     node.station.listeners.append(reports.append)
     graph = LinkGraph({name: node}, "recording", node.station.profile, recording=path)
@@ -39,7 +40,7 @@ def replay(label: str, name: str, node: StationBlock, path: Path) -> None:
     graph.run_until(lambda seconds: False)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     seconds, frames = node.station.seconds, node.station.counts["frames"]
-    line = f"  {label:34} {seconds / wall:5.1f} x real time, {cpu / seconds:4.0%} of a core"
+    line = f"  {label:44} {seconds / wall:5.1f} x real time, {cpu / seconds:4.0%} of a core"
     line += f", {frames} frames"
     if name == "relay":
         median, high = 1e3 * np.percentile([each["latency"] for each in reports if each["heard"]], [50, 99])
@@ -49,24 +50,24 @@ def replay(label: str, name: str, node: StationBlock, path: Path) -> None:
 
 
 def main() -> None:
-    clean = Conditions(snr_db=8)
+    clean = Conditions(imbalance_db=0)  # At 10 dB the joint decoder needs most rounds.
     # Here the learned demapper comes to use its network on whole frames, which is its slowest case.
-    clipped = Conditions(imbalance_db=0, flaws={"relay": {"rx_gain_db": 30}})
-    with tempfile.TemporaryDirectory() as folder:
-        for symbol_rate in (1e6, 250e3):
-            profile = Profile(symbol_rate=symbol_rate)
-            print(f"{symbol_rate / 1e3:g} kBd, a cycle of {1e3 * CYCLE_SAMPLES / SPS / symbol_rate:.1f} ms")
-            paths = {name: Path(folder, f"{name}{symbol_rate:.0f}") for name in ("clean", "clipped", "a")}
-            record(paths["clean"], "relay", profile, clean)
-            replay("relay, ann", "relay", relay_node(profile, seed=1), paths["clean"])
-            if symbol_rate == 1e6:
-                replay("relay, map", "relay", relay_node(profile, "map"), paths["clean"])
-                record(paths["clipped"], "relay", profile, clipped)
-                replay(
-                    "relay, ann, receiver clipping", "relay", relay_node(profile, seed=1), paths["clipped"]
-                )
-                record(paths["a"], "a", profile, clean)
-                replay("end node", "a", end_node("a", profile, test_seed=1), paths["a"])
+    clipped = Conditions(snr_db=18, imbalance_db=0, clipping=1)
+    cases = [
+        (250e3, "auto", clean, "ann"),
+        (250e3, "auto", clean, "map"),
+        (250e3, "joint", clipped, "ann"),
+        (1e6, "auto", clean, "map"),
+        (1e6, "3-slot", clean, "ann"),
+        (1e6, "auto", clean, None),  # an end node
+    ]
+    for symbol_rate, scheme, conditions, demapper in cases:
+        profile, name = Profile(symbol_rate=symbol_rate), "relay" if demapper else "a"
+        node = relay_node(profile, demapper, seed=1) if demapper else end_node("a", profile, test_seed=1)
+        label = f"{symbol_rate / 1e3:g} kBd, {scheme}, {demapper or 'end node'}"
+        with tempfile.TemporaryDirectory() as folder:
+            record(Path(folder, name), name, profile, conditions, scheme)
+            replay(label + ", clipping" * (conditions is clipped), name, node, Path(folder, name))
 
 
 if __name__ == "__main__":

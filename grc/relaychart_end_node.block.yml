@@ -75,7 +75,7 @@ templates:
   make: relaychart.blocks.end_node(node=${node}, profile=${profile}, send_path=${send_path}, receive_path=${receive_path}, overwrite=${overwrite}, test_seed=${test_seed}, seed=${seed})
 
 documentation: |-
-  One end of the two-way relay link. It follows the relay's beacon, sends in the same slot as the other end, and XORs its own frame out of the broadcast. Lost frames are sent again. It is silent until it hears the relay.
+  One end of the two-way relay link. It follows the relay's beacon, sends when and how that says, and XORs its own frame out of the broadcast. Lost frames are sent again. It is silent until it hears the relay.
 
   Input:
     rx: samples from a Radio Source, at twice the symbol rate, with rx_time tags.

@@ -15,6 +15,21 @@ parameters:
   default: "'ann'"
   options: ["'ann'", "'em'", "'map'", "'gmm'", "'ls'", "'p1'", "'p2'", "'p3'", "'distance'"]
   option_labels: [Learned (ann), EM, MAP (as EM), Gaussian mixture, Least squares, Paper P1, Paper P2, Paper P3, Distance]
+- id: scheme
+  label: Scheme
+  dtype: enum
+  default: "'auto'"
+  options: ["'auto'", "'joint'", "'xor'", "'3-slot'", "'4-slot'"]
+  option_labels: [Auto, 'Two slots, joint', 'Two slots, XOR', Three slots, Four slots]
+- id: mode
+  label: Sources' Mode
+  dtype: string
+  default: auto
+- id: downlink_mode
+  label: Downlink Mode
+  dtype: string
+  default: auto
+  hide: ${ 'part' if downlink_mode == 'auto' else 'none' }
 - id: model_path
   label: Model File
   dtype: file_save
@@ -63,10 +78,10 @@ asserts:
 
 templates:
   imports: import relaychart.blocks
-  make: relaychart.blocks.relay_node(profile=${profile}, demapper=${demapper}, model_path=${model_path}, existing=${existing}, test_seed=${test_seed}, seed=${seed})
+  make: relaychart.blocks.relay_node(profile=${profile}, demapper=${demapper}, model_path=${model_path}, existing=${existing}, test_seed=${test_seed}, seed=${seed}, scheme=${scheme}, mode=${mode}, downlink_mode=${downlink_mode})
 
 documentation: |-
-  The relay of the two-way link. It hears both end nodes at once, steers their timing and level, decodes the XOR of their frames and broadcasts it. It sends its beacon from the start.
+  The relay of the two-way link. It sets the end nodes' timing and power, picks the scheme and the modes from what it measures, and forwards their frames. It sends its beacon from the start.
 
   Input:
     rx: samples from a Radio Source, at twice the symbol rate, with rx_time tags.
@@ -74,12 +89,14 @@ documentation: |-
 
   Output:
     tx: bursts for a Radio Sink, tagged tx_time and packet_len.
-    symbols: a PDU of 1,024 symbols a frame, over A's gain, for a constellation sink in message mode.
-    status: a dict for each uplink slot: state, who was heard, each source's level, SNR, carrier offset and delay, and running totals.
+    symbols: a PDU of up to 1,024 symbols a frame, over A's gain, for a constellation sink in message mode.
+    status: a dict for each uplink slot: state, who was heard, the scheme and modes, each source's level, SNR, carrier offset and delay, and running totals.
 
   Parameters:
     Profile File: the link's symbol rate and lead. Empty means 250 kBd and 0.05 s.
     Demapper: the network, which learns from pilots and good frames, or another of the Relay Demapper's methods. For your own, type 'module:Class' in quotes.
+    Scheme: how the frames cross the relay. Auto picks the one with the most goodput.
+    Sources' Mode, Downlink Mode: auto, or a constellation and a code rate such as qpsk-3/4.
     Model File: where what the network has learned is saved when the flowgraph stops, or empty.
     If It Exists: refuse to run, start from that model, or replace it.
     Test Seed: None, or the end nodes' test seed, to add uncoded errors to status.

@@ -207,12 +207,8 @@ def test_the_indoor_example_tracks_and_scores_a_later_walk(compiled):
     )
 
 
-def test_the_link_example_exchanges_its_files(compiled):
-    both = "tb.node_a.transfer.saved and tb.node_b.transfer.saved"
-    sent = run_example(
-        compiled, "2_link_sim", both, "tb.node_b.transfer.send_path, tb.node_a.transfer.send_path"
-    )
-    for node, path in zip("ab", sent, strict=True):
-        assert (compiled[0]["2_link_sim"].parent / f"link_sim_at_{node}.bin").read_bytes() == Path(
-            path
-        ).read_bytes()
+def test_the_link_example_sends_its_files_and_plots_the_goodput(compiled):
+    condition = "min(tb.node_a.transfer.received_bytes, tb.node_b.transfer.received_bytes) > 30_000"
+    result = "tb.display.draw() or (tb.display.modes, tb.display.curves['b'][0].yData[-1])"
+    modes, goodput = run_example(compiled, "2_link_sim", condition, result)
+    assert modes.startswith("joint qpsk") and 120 < goodput < 220

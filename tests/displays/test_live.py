@@ -8,7 +8,7 @@ from relaychart.blocks import chart_encoder
 from relaychart.blocks.messages import to_pmt
 from relaychart.blocks.model_message import to_message
 from relaychart.chart import Chart
-from relaychart.displays.live import chart_display, relay_display
+from relaychart.displays.live import chart_display, link_display, relay_display
 from relaychart.displays.live.chart import MAX_POINTS
 from relaychart.displays.live.relay import HUES
 from relaychart.flowgraphs.relay import Point, RelayGraph
@@ -111,3 +111,17 @@ def test_the_chart_display_draws_each_transmitter_from_messages_alone():
     a, b = (display.maps[0].markers[name] for name in ("<i>a", "b"))
     assert a.trail.xData.tolist() == [1, 3] and (a.circle.xData.min(), a.circle.yData.max()) == (1, 6)
     assert a.label.toPlainText() == "<i>a" and not len(b.circle.xData) and display.bad_messages == 1
+
+
+@pytest.mark.parametrize("testing", [False, True])
+def test_the_link_display_plots_the_last_seconds_goodput_and_losses(testing):
+    display = link_display("<i>")
+    modes = {"scheme": "3-slot", "mode_a": "qpsk-1/2", "mode_b": "bpsk-1/2", "mode_relay": "qpsk-3/4"}
+    for frame in range(32):
+        totals = {"frames": frame, "bad_frames": frame // 4, "received_bytes": 0 if testing else 1000 * frame}
+        status = {"seconds": frame / 16, "payload": 1020, "testing": testing} | totals | modes
+        display._handle_b(to_pmt(status))
+    display._handle_a(pmt.PMT_T)
+    display.draw()
+    assert [curve.yData[-1] for curve in display.curves["b"]] == [128, 25]
+    assert (display.modes, display.bad_messages) == ("3-slot qpsk-1/2 and bpsk-1/2 up, qpsk-3/4 down", 1)

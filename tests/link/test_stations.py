@@ -5,17 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from relaychart.dsp.radio_time import from_device_time, to_device_time
 from relaychart.errors import UserError
-from relaychart.link import layout
+from relaychart.link import NODES
 from relaychart.link.diagnosis import Watchdog
-from relaychart.link.end_station import EndStation, SeededTraffic
+from relaychart.link.end_station import EndStation
+from relaychart.link.mac.cycle import CYCLE_SAMPLES
+from relaychart.link.phy.waveform import SPS
 from relaychart.link.profile import Profile
 from relaychart.link.relay_station import RelayStation
 from relaychart.link.simulation import Simulation
-from relaychart.link.station import CYCLE_SAMPLES
-from relaychart.link.waveform import SPS
+from relaychart.link.transport.traffic import SeededTraffic
 from relaychart.sim.air import Conditions
-from relaychart.sim.air_radio import from_device_time, to_device_time
 from relaychart.sim.distortion import complex_noise
 from support.link import Exchange, heard_by, listen, without_timing
 
@@ -36,8 +37,8 @@ def later(time, samples, fraction=0.0):
     return to_device_time(whole + samples, RATE, grid + fraction)
 
 
-def test_a_cold_start_steers_both_sources_and_comes_close_to_the_genie():
-    link = Simulation(Conditions(snr_db=8, imbalance_db=-10, flaws=CORNERS), seed=3)
+def test_a_cold_start_aligns_both_sources_and_comes_close_to_the_genie():
+    link = Simulation(Conditions(snr_db=8, imbalance_db=-10, flaws=CORNERS), 3, scheme="xor", mode="bpsk-1/2")
     reports = listen(link.stations["relay"])
     link.run(4)
     ranging = next(report for report in reports if report["heard"] == "ab")
@@ -50,10 +51,10 @@ def test_a_cold_start_steers_both_sources_and_comes_close_to_the_genie():
         return np.mean([report[key] for report in frames])
 
     assert abs(mean("delay_a") - mean("delay_b")) < 0.04
-    assert mean("level_db_a") == pytest.approx(mean("level_db_b"), abs=0.4)
+    assert mean("level_db_a") == pytest.approx(mean("level_db_b") - 6.5, abs=0.7)
     assert mean("snr_db_a") == pytest.approx(8, abs=0.4)
-    assert mean("offset_hz_b") == pytest.approx(-5 * 915, abs=5)
-    assert mean("errors") / mean("bits") < 7e-4  # the genie at 7.5 dB
+    assert mean("offset_hz_b") == pytest.approx(0, abs=10)  # B has taken its 4,575 Hz out
+    assert mean("errors") / mean("bits") < 4e-4  # one source alone, as the other is far stronger, at 7.5 dB
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_a_cold_start_steers_both_sources_and_comes_close_to_the_genie():
         ((0, 3000), {}),
         ((3000, None), {"imbalance_db": -10}),
         ((3000, 3000), {"flaws": {"relay": {"power_on": 0.5}, "b": {"power_on": 1.2}}}),
-        ((3000, 3000), {"flaws": {name: {"first_sample": 9 * 10**14} for name in layout.NODES}}),
+        ((3000, 3000), {"flaws": {name: {"first_sample": 9 * 10**14} for name in NODES}}),
         ((9000, 9000), {"profile": Profile(symbol_rate=1e6)}),
         (
             (3000, 3000),
@@ -86,8 +87,8 @@ def test_radio_faults_are_counted_and_survived(tmp_path):
 
 @pytest.mark.parametrize("node", ["a", "relay"])
 def test_a_node_may_restart_mid_file(tmp_path, node):
-    exchange = Exchange(tmp_path, 9000, 9000)
-    exchange.link.run(1.4)
+    exchange = Exchange(tmp_path, 18_000, 18_000)
+    exchange.link.run(1.1)
     assert exchange.transfers["b"].progress > 0
     assert not (tmp_path / "at_b").exists()
     if node == "relay":
@@ -111,7 +112,7 @@ def test_the_relay_forwards_one_source_alone_and_says_so():
     assert (at_relay[-1]["state"], at_a[-1]["heard"], at_b) == ("ranging", "a", [])
 
 
-@pytest.mark.parametrize("node", layout.NODES[1:])
+@pytest.mark.parametrize("node", NODES[1:])
 def test_noise_alone_delivers_nothing_and_an_end_node_stays_silent(node):
     station = station_of(node)
     bursts = station.feed(complex_noise(15 * CYCLE_SAMPLES, 0.01, np.random.default_rng(0)))
@@ -119,7 +120,7 @@ def test_noise_alone_delivers_nothing_and_an_end_node_stays_silent(node):
     assert bool(bursts) == (node == "relay")
 
 
-@pytest.mark.parametrize("node", layout.NODES[1:])
+@pytest.mark.parametrize("node", NODES[1:])
 @settings(max_examples=4)
 @given(st.lists(st.integers(0, 600_000), max_size=60))
 def test_chunking_and_repeated_times_change_nothing(node, cuts):
@@ -145,14 +146,14 @@ def test_a_burst_with_a_hole_is_not_trained_on_and_later_times_are_exact(fault):
     expected_reports, reports, trained_at = listen(clean), listen(relay), []
     expected = clean.feed(samples, time)
     cycle = expected_reports[-4]["cycle"]
-    hole = cycle * CYCLE_SAMPLES + (layout.UPLINK_START + 3000) * SPS - from_device_time(time, RATE)[0]
+    hole = cycle * CYCLE_SAMPLES + 12_000 * SPS - from_device_time(time, RATE)[0]
     relay.receiver.runner.demapper.train = lambda burst: trained_at.append(relay.now)
     bursts = relay.feed(samples[:hole], time)
     if fault == "nan":
         bursts += relay.feed(np.full(77, np.nan, np.complex64))
     bursts += relay.feed(samples[hole + 77 :], later(time, hole + 77))
     assert (relay.counts["cut"], relay.counts["overflows"]) == (1, fault == "overflow")
-    assert [now // CYCLE_SAMPLES - 1 - cycle for now in trained_at[-4:]] == [-1, 1, 2, 3]
+    assert [round(now / CYCLE_SAMPLES) - 1 - cycle for now in trained_at[-4:]] == [-1, 1, 2, 3]
     assert [burst.time for burst in bursts] == [burst.time for burst in expected]
     assert [(each["state"], each["delay_a"]) for each in reports[-3:]] == [
         ("good", pytest.approx(each["delay_a"], abs=1e-6)) for each in expected_reports[-3:]
@@ -165,8 +166,8 @@ def test_a_stream_that_resumes_between_two_samples_is_timed_to_the_fraction():
     for fraction in (0.0, 0.4):
         relay = station_of("relay")
         reports = listen(relay)
-        relay.feed(samples[:1000], time)
-        relay.feed(samples[2000:], later(time, 2000, fraction))
+        relay.feed(samples[:500_000], time)
+        relay.feed(samples[501_000:], later(time, 501_000, fraction))
         delays.append(reports[-1]["delay_a"])
     assert delays[1] - delays[0] == pytest.approx(0.4 / SPS, abs=0.01)
 
@@ -185,10 +186,11 @@ def test_a_clock_that_is_set_starts_the_relay_afresh(jump):
     [
         ("relay", {}, "doesn't hear the relay"),
         ("b", {}, "relay doesn't hear node b"),
-        (None, {"snr_db": -1.5}, "SNR is too low"),
+        (None, {"snr_db": -3}, "SNR is too low"),
         (None, {"host_latency": 0.08}, "relay's bursts reach its radio late"),
         (None, {"level_db": 10, "snr_db": -10}, "clipping"),
         (None, {"overflows": 60}, "overflowing"),
+        (None, {"flaws": {"a": {"carrier_ppm": 95}}}, "an oscillator is too far off.*within 78125 Hz"),
         (None, {"flaws": {"a": {"power_on": 99}}}, "delivers no samples"),
         (None, {"flaws": {"a": {"tx_latency": 3000}}}, "relay doesn't hear it"),
     ],
@@ -214,6 +216,6 @@ def test_a_node_whose_own_lead_is_too_short_says_so(tmp_path):
 def test_a_node_that_was_steered_out_of_reach_ranges_again(tmp_path):
     exchange = Exchange(tmp_path, 5000, 5000)
     exchange.link.run(1)
-    exchange.link.stations["a"]._clock.add_report(0, sent_at=0, late=5000)
+    exchange.link.stations["a"]._lock.clock.add_report(0, sent_at=0, late=5000)
     exchange.link.stations["a"]._sent.clear()
     exchange.finish()

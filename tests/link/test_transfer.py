@@ -9,24 +9,28 @@ from hypothesis import strategies as st
 
 from relaychart.errors import UserError
 from relaychart.files import outgoing
-from relaychart.link import transfer
-from relaychart.link.arq import SEGMENT_BYTES
-from relaychart.link.transfer import Transfer
+from relaychart.link.transport import arq, transfer
+from relaychart.link.transport.transfer import Transfer
 from support.link import random_bytes
+
+SIZE = 500
+SEGMENT_BYTES = SIZE - arq.OVERHEAD
 
 
 class Wire:
-    """Two transfers whose bodies take `delay` cycles to cross, and may be lost."""
+    """Two transfers whose payloads take `delay` cycles to cross, and may be lost."""
 
-    def __init__(self, a, b, delay=4, loss=0.0, seed=0):
+    def __init__(self, a, b, delay=4, loss=0.0, seed=0, sizes=(SIZE,)):
         self.ends, self.loss, self.rng = [a, b], loss, np.random.default_rng(seed)
+        self.sizes = sizes
         self.under_way = deque([(None, None)] * delay)
 
     def run(self, cycles, until=lambda: False):
         for cycle in range(cycles):
             if until():
                 return cycle
-            self.under_way.append([end.next_body(cycle) for end in reversed(self.ends)])
+            size = self.sizes[cycle % len(self.sizes)]
+            self.under_way.append([end.next_payload(cycle, size) for end in reversed(self.ends)])
             for end, body in zip(self.ends, self.under_way.popleft(), strict=True):
                 if body and self.rng.random() >= self.loss:
                     end.receive(body)
@@ -40,26 +44,32 @@ def end(seed, *paths):
     return Transfer(np.random.default_rng(seed), *paths)
 
 
-@given(st.lists(st.integers(0, 3000), max_size=30), st.integers(0, 40), st.floats(0, 0.6))
-def test_pdus_arrive_whole_once_and_in_order(sizes, delay, loss):
+@given(
+    st.lists(st.integers(0, 3000), max_size=30),
+    st.integers(0, 40),
+    st.floats(0, 0.6),
+    st.lists(st.integers(56, 3000), min_size=1),
+)
+def test_pdus_arrive_whole_once_and_in_order_in_frames_of_any_sizes(sizes, delay, loss, frame_sizes):
     a, b, got = end(1), end(2), []
     b.on_pdu = got.append
     pdus = [random_bytes(size, index) for index, size in enumerate(sizes)]
     for pdu in pdus:
         a.send(pdu)
-    Wire(a, b, delay, loss).run(5000, lambda: a.settled and a.sent_bytes == sum(sizes))
+    Wire(a, b, delay, loss, sizes=frame_sizes).run(10_000, lambda: a.settled and a.sent_bytes == sum(sizes))
     assert got == pdus
 
 
 def test_only_lost_frames_are_sent_again(tmp_path):
     (tmp_path / "in").write_bytes(random_bytes(1000 * SEGMENT_BYTES))
     a, b = end(1, tmp_path / "in"), end(2, "", tmp_path / "out")
-    assert Wire(a, b, loss=0.1).settle() < 1000 / 0.9 + 40
+    assert Wire(a, b, loss=0.1).settle() < 1005 / 0.9 + 40
     assert 70 < a.retransmissions < 150
     assert (tmp_path / "out").read_bytes() == (tmp_path / "in").read_bytes()
 
 
-def test_sequence_numbers_wrap():
+def test_frame_counts_and_offsets_wrap(monkeypatch):
+    monkeypatch.setattr(arq, "_OFFSETS", 2**23)
     a, b, got = end(1), end(2), []
     b.on_pdu = got.append
     pdus = [random_bytes(transfer.MAX_PDU_BYTES, seed) for seed in range(31)]
@@ -95,7 +105,7 @@ def test_a_file_with_nowhere_to_go_comes_out_as_pdus(tmp_path):
 def test_damage_that_passed_the_crc_is_never_saved(tmp_path):
     (tmp_path / "in").write_bytes(bytes(2000))
     a, b = end(1, tmp_path / "in"), end(2, "", tmp_path / "out")
-    b.receive(a.next_body(0)[:-1] + b"x")
+    b.receive(a.next_payload(0, SIZE)[:-1] + b"x")
     with pytest.raises(UserError, match="wrong SHA-256"):
         Wire(a, b).settle()
     b.close()

@@ -63,8 +63,9 @@ def test_the_example_runs_in_relay_sim_with_qpsk(command):
 
 def test_the_example_and_every_name_of_ours_run_on_the_link_and_on_its_recording(command, tmp_path):
     air, model = tmp_path / "air", tmp_path / "own"
+    bpsk = ("--scheme", "joint", "--mode", "bpsk-1/2")  # which the paper's network needs
     live = command(
-        "link", "--test", "--seconds", 1.6, "--record", air, "--demapper", EXAMPLE, "--model", model
+        "link", "--test", "--seconds", 1, "--record", air, "--demapper", EXAMPLE, "--model", model, *bpsk
     )
     names = [EXAMPLE, *(name for name in METHODS if name not in ("genie", "p1", "p2"))]
     replays = command("link", "--test", "--replay", air, "--demapper", *names)

@@ -2,11 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import j0
 
+from relaychart.dsp.radio_time import from_device_time, to_device_time
 from relaychart.errors import UserError
 from relaychart.sim.air import RADIOS, Air, Conditions
+from relaychart.sim.air_fading import Fading
 from relaychart.sim.air_path import carrier, resample
-from relaychart.sim.air_radio import from_device_time, to_device_time
 
 RATE = 500e3
 IDEAL = {"carrier_ppm": 0, "clock_ppm": 0, "power_on": 0, "first_sample": 0, "grid": 0, "rx_gain_db": 0}
@@ -97,3 +99,44 @@ def test_times_stay_exact_on_a_clock_that_counts_from_1970():
 def test_impossible_conditions_are_refused(wrong):
     with pytest.raises(UserError, match=f"{next(iter(wrong))} must be from"):
         Conditions(**wrong)
+
+
+@pytest.mark.parametrize("k_factor", [0, 4])
+def test_fading_has_unit_power_and_clarkes_correlation(k_factor):
+    gains = Fading(1).apply(np.ones(200_000, np.complex64), 0, 1e4, 50, 0, k_factor)
+    scattered = gains - np.sqrt(k_factor / (1 + k_factor))
+    assert np.mean(abs(gains) ** 2) == pytest.approx(1, abs=0.05)
+    for lag in (30, 77, 120):
+        correlation = np.vdot(scattered[lag:], scattered[:-lag]) / np.vdot(scattered, scattered)
+        assert correlation == pytest.approx(j0(2 * np.pi * 50 * lag / 1e4), abs=0.1)
+
+
+def test_echoes_have_the_delay_spread_asked_for():
+    impulse = np.ones(1, np.complex64)
+    powers = np.mean(
+        [abs(Fading(seed).apply(impulse, 0, RATE, 1, 4e-6, 0)) ** 2 for seed in range(300)], axis=0
+    )
+    assert np.sqrt(np.cov(np.arange(len(powers)), aweights=powers, ddof=0)) / RATE == pytest.approx(
+        4e-6, rel=0.07
+    )
+
+
+def test_a_users_channel_acts_on_its_path_and_is_checked():
+    def weak_to_the_relay(sender, receiver, samples, time):
+        assert (sender, time) == ("a", pytest.approx(0.05))
+        return samples * (0.1 if receiver == "relay" else 1)
+
+    assert from_a(air_with(channel=weak_to_the_relay)) == pytest.approx(0.1 * from_a(air_with()), abs=1e-5)
+    with pytest.raises(UserError, match="from a to b must return a row of finite samples"):
+        from_a(air_with(channel=lambda *_: None))
+
+
+def test_interference_and_distortion_are_relative_to_the_signal():
+    rms = 10 ** (Conditions.level_db / 20)
+    assert abs(heard(air_with(tone=0.5))) == pytest.approx(0.5 * rms, rel=0.01)
+    pulses = heard(air_with(pulses=2, pulse_length=1e-3))
+    assert np.mean(abs(pulses) > 1e-4) == pytest.approx(0.1, abs=0.002)
+    assert np.mean(abs(pulses) ** 2) == pytest.approx(0.1 * 2 * (2 * rms) ** 2, rel=0.05)
+    assert abs(heard(air_with(tone=3, clipping=1)).real).max() == pytest.approx(rms)
+    assert heard(air_with(tone=1, iq_gain_db=6)).imag.max() == pytest.approx(2 * rms, rel=0.01)
+    assert abs(from_a(air_with(compression=1))[30_000]) == pytest.approx(rms / 2**0.25, rel=0.01)

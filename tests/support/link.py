@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from relaychart.link.simulation import Simulation
-from relaychart.link.transfer import Transfer
+from relaychart.link.transport.transfer import Transfer
 from relaychart.sim.air import Conditions
 
 
@@ -26,7 +26,7 @@ def without_timing(reports):
 class Exchange:
     """A and B send each other files of these sizes; None is an idle source."""
 
-    def __init__(self, folder, size_a, size_b, seed=1, profile="", **conditions):
+    def __init__(self, folder, size_a, size_b, seed=1, profile="", scheme="auto", **conditions):
         self.folder = folder
         self.sent = {"a": size_a, "b": size_b}
         for index, (name, size) in enumerate(self.sent.items()):
@@ -34,7 +34,7 @@ class Exchange:
                 self.sent[name] = random_bytes(size, index)
                 (folder / name).write_bytes(self.sent[name])
         self.transfers = {name: self.transfer(name, index) for index, name in enumerate("ab")}
-        self.link = Simulation(Conditions(**conditions), seed, "map", profile, self.transfers)
+        self.link = Simulation(Conditions(**conditions), seed, "map", profile, self.transfers, scheme)
 
     def transfer(self, name, seed):
         send_path = "" if self.sent[name] is None else self.folder / name

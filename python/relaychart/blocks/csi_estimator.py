@@ -12,8 +12,8 @@ from relaychart.blocks.messages import to_time, to_time_tag
 from relaychart.blocks.timebase import Timebase
 from relaychart.chart.sounding import Schedule
 from relaychart.chart.sounding_receiver import Estimate, SoundingReceiver
+from relaychart.dsp.radio_time import DeviceTime, from_device_time
 from relaychart.errors import UserError
-from relaychart.sim.air_radio import DeviceTime, from_device_time
 
 # Over all inputs. In GNU Radio's usual 8,191 samples, the cost of a call would be most of the work.
 _BUFFER_SAMPLES = 1 << 21

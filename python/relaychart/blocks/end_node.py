@@ -6,9 +6,11 @@ from relaychart.blocks.messages import BadMessage, Pmt, from_pdu, to_pdu
 from relaychart.blocks.station import StationBlock
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
-from relaychart.link.end_station import EndStation, SeededTraffic
+from relaychart.link.end_station import EndStation
 from relaychart.link.profile import ProfileLike, load_profile
-from relaychart.link.transfer import Transfer
+from relaychart.link.station import Report
+from relaychart.link.transport.traffic import SeededTraffic
+from relaychart.link.transport.transfer import Transfer
 
 
 class end_node(StationBlock):
@@ -57,6 +59,9 @@ class end_node(StationBlock):
             "files_done": transfer.settled,
             "refused_pdus": self.bad_messages,
         }
+
+    def status(self, report: Report) -> Report:
+        return super().status(report) | {"testing": self._testing}
 
     def _queue_pdu(self, message: Pmt) -> None:
         _, data = from_pdu(message)

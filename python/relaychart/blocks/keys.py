@@ -6,6 +6,7 @@ NETWORK_MAP = "network_map"  # there too, if the map is adaptive: "xor" or "rota
 TRANSMITTER = "transmitter"  # on a CSI vector, or in its PDU: who sent it, and those up to the next such tag
 # The simulated air numbers the last sample of each step, and waits until the tag comes back to its sink.
 AIR_STEP = "air_step"
+RECORDED = "recorded"  # on the first sample that a recording plays: a relay then only listens
 
 # UHD's own.
 RX_TIME = "rx_time"

@@ -6,8 +6,8 @@ from relaychart.blocks import keys
 from relaychart.blocks.base import Block
 from relaychart.blocks.messages import to_time_tag
 from relaychart.chart.sounding import Schedule, Sounding
+from relaychart.dsp.radio_time import to_device_time
 from relaychart.errors import UserError
-from relaychart.sim.air_radio import to_device_time
 
 
 class sounding_source(Block):

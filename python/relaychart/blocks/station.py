@@ -10,7 +10,8 @@ from relaychart.blocks import keys
 from relaychart.blocks.base import Block
 from relaychart.blocks.messages import BadMessage, Pmt, field, from_time_tag, to_time_tag
 from relaychart.errors import UserError
-from relaychart.link.station import CYCLE_SAMPLES, Report, Station
+from relaychart.link.mac.cycle import CYCLE_SAMPLES
+from relaychart.link.station import Report, Station
 from relaychart.sim.air import STEP
 
 _TOTALS = ("frames", "bad_frames", "late", "underflows", "overflows")
@@ -54,6 +55,9 @@ class StationBlock(Block):
         """The running counts that go into each `status` message."""
         return {total: self.station.counts[total] for total in _TOTALS}
 
+    def status(self, report: Report) -> Report:
+        return report | self.totals()
+
     def status_line(self) -> str:
         """The latest state and the totals that aren't zero, as text for a label."""
         totals = [f"{name.replace('_', ' ')} {count}" for name, count in self.totals().items() if count]
@@ -61,7 +65,7 @@ class StationBlock(Block):
 
     def _publish_status(self, report: Report) -> None:
         self._state = report["state"]
-        self.publish("status", report | self.totals())
+        self.publish("status", self.status(report))
 
     def _count_events(self, message: Pmt) -> None:
         events = field(pmt.cdr(message), "event_code") if pmt.is_pair(message) else None

@@ -6,9 +6,9 @@ from relaychart.blocks import keys
 from relaychart.blocks.base import Block
 from relaychart.blocks.framing import Framer
 from relaychart.blocks.messages import to_time_tag
+from relaychart.dsp.radio_time import from_device_time, to_device_time
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
-from relaychart.sim.air_radio import from_device_time, to_device_time
 from relaychart.sim.walk import Walk, load_walk
 from relaychart.sim.walk_air import MARGIN, WalkAir
 

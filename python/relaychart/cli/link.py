@@ -1,20 +1,35 @@
 """`relaychart link`: its arguments, and which of them go together."""
 
 import argparse
+from functools import partial
+from typing import Any
 
 from relaychart.cli.arguments import DEMAPPERS, demapper, flag, positive
+from relaychart.cli.sweeping import add_running_arguments
 from relaychart.errors import UserError
+from relaychart.link import SCHEMES
 
 # Option, field of `sim.air.Conditions`, help.
 SIMULATION = [
-    ("snr", "snr_db", "dB a symbol, of the weaker source and on the way down (default 10)"),
     ("imbalance", "imbalance_db", "dB by which A starts stronger than B (default 6)"),
     ("ppm", "ppm", "largest error of each carrier and sample clock (default 2.5)"),
     ("latency", "host_latency", "seconds of host latency (default 0.03)"),
     ("loss", "loss", "share of bursts that each receiver misses, 0 to 1"),
     ("late", "late", "share of bursts that reach their radio late, 0 to 1"),
     ("overflows", "overflows", "receive overflows a second, at each radio"),
+    ("doppler", "doppler", "Hz; fading with this largest Doppler shift"),
+    ("delay_spread", "delay_spread", "seconds rms of echoes, such as 2e-6"),
+    ("k_factor", "k_factor", "Rician K: the steady path's power over the others' (default 0: Rayleigh)"),
+    ("compression", "compression", "each amplifier's rms over its saturation; 1 is severe"),
+    ("clipping", "clipping", "level at which receivers clip I and Q, over the signal's rms"),
+    ("iq_gain_db", "iq_gain_db", "receivers' gain of Q over I"),
+    ("iq_phase_deg", "iq_phase_deg", "receivers' skew of Q towards I"),
+    ("tone", "tone", "amplitude of an interfering tone, over the signal's rms"),
+    ("pulses", "pulses", "amplitude of pulses of noise, over the signal's rms"),
+    ("pulse_length", "pulse_length", "seconds (default 0.0005)"),
+    ("pulse_period", "pulse_period", "seconds (default 0.01)"),
 ]
+POLICY = ("scheme", "mode", "downlink_mode")
 # These override the profile's settings of the same names.
 SHARED = {
     "frequency": "Hz; no USRP is opened without one (simulation: 915e6)",
@@ -36,7 +51,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     files = parser.add_argument_group("files")
     files.add_argument("--send-a", metavar="FILE", help="what A sends; without it, A is idle")
     files.add_argument("--send-b", metavar="FILE", help="what B sends")
-    files.add_argument("--out", metavar="DIR", help="B's file arrives as DIR/at_a.bin, A's as DIR/at_b.bin")
+    files.add_argument(
+        "--out",
+        metavar="DIR",
+        help="B's file arrives as DIR/at_a.bin, A's as DIR/at_b.bin; a sweep writes link.json and link.png",
+    )
     files.add_argument("--overwrite", action="store_true", help="replace outputs that already exist")
     files.add_argument(
         "--timeout",
@@ -50,7 +69,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     tools.add_argument("--csv", metavar="FILE", help="log one row a frame")
     tools.add_argument("--record", metavar="NAME", help="save what the node receives, as SigMF")
     tools.add_argument("--replay", metavar="NAME", help="run the relay's receiver on a recording")
-    tools.add_argument("--seconds", type=positive, help="stop after this long (simulated instruments: 5)")
+    tools.add_argument(
+        "--seconds",
+        type=positive,
+        help="stop after this long (simulated instruments: 5; each point of a sweep: 10)",
+    )
     tools.add_argument(
         "--seed", type=int, default=1, help="of the simulation and the test frames (default 1)"
     )
@@ -63,8 +86,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=demapper,
         metavar="NAME",
         default=["ann"],
-        help=f"{DEMAPPERS}; --replay takes several (default: ann)",
+        help=f"{DEMAPPERS} (default: ann)",
     )
+    relay.add_argument(
+        "--scheme", nargs="+", choices=["auto", *SCHEMES], help="how the relay forwards (default: auto)"
+    )
+    relay.add_argument("--mode", help="of the sources, such as qpsk-3/4 (default: auto)")
+    relay.add_argument("--downlink-mode", metavar="MODE", help="of the relay (default: auto)")
     relay.add_argument("--model", metavar="FILE", help="save what the demapper learns")
     relay.add_argument("--resume", action="store_true", help="start from --model if it exists")
 
@@ -80,40 +108,76 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, (kind, text) in HARDWARE.items():
         usrp.add_argument(flag(name), type=kind, help=text)
     simulation = parser.add_argument_group("simulation")
+    simulation.add_argument(
+        "--snr",
+        nargs="+",
+        type=float,
+        help="dB a symbol, of the weaker source and on the way down (default 10)",
+    )
     for name, _, text in SIMULATION:
-        simulation.add_argument(flag(name), type=float, help=text)
+        simulation.add_argument(flag(name), type=float, metavar="X", help=text)
+    sweep = parser.add_argument_group(
+        "sweep: --test with --out, or with several of --snr, --scheme or --demapper"
+    )
+    sweep.add_argument(
+        "--warm-up", type=positive, metavar="SECONDS", help="uncounted, for a demapper to learn"
+    )
+    add_running_arguments(sweep)
+
+
+def given_conditions(args: argparse.Namespace) -> dict[str, Any]:
+    """The fields of `sim.air.Conditions` that the options set, apart from the SNR."""
+    return {field: getattr(args, name) for name, field, _ in SIMULATION if getattr(args, name) is not None}
 
 
 def run(args: argparse.Namespace) -> int:
-    _check(args)
-    from relaychart.cli.link_run import run_link
+    if args.seed < 0:
+        raise UserError("--seed must not be negative")
+    if args.radio == "uhd" or args.replay:
+        _refuse(args, ["snr", *(name for name, _, _ in SIMULATION)], "is for the simulated radio only")
+    if args.radio == "sim":
+        _refuse(args, list(HARDWARE), "needs --radio uhd")
+    several = any(len(values or ()) > 1 for values in (args.snr, args.scheme, args.demapper))
+    if not args.replay and (several or (args.test and args.out)):
+        _check_sweep(args)
+        from relaychart.cli.link_sweep import run_sweep
 
-    run_link(args)
+        run_sweep(args)
+    else:
+        _check_one_run(args)
+        from relaychart.cli.link_run import run_link
+
+        run_link(args)
     return 0
 
 
-def _check(args: argparse.Namespace) -> None:
-    def refuse(names: list[str], reason: str) -> None:
-        for name in names:
-            if getattr(args, name) is not None and getattr(args, name) is not False:
-                raise UserError(f"{flag(name)} {reason}")
+def _refuse(args: argparse.Namespace, names: list[str], reason: str) -> None:
+    for name in names:
+        if getattr(args, name) is not None and getattr(args, name) is not False:
+            raise UserError(f"{flag(name)} {reason}")
 
-    if args.seed < 0:
-        raise UserError("--seed must not be negative")
+
+def _check_sweep(args: argparse.Namespace) -> None:
+    if not args.test or args.radio != "sim":
+        raise UserError(
+            "several values of --snr, --scheme or --demapper make a sweep, "
+            "which needs --test and the simulated radio"
+        )
+    one_run = ["send_a", "send_b", "timeout", "probe", "csv", "record", "model", "resume", "node"]
+    _refuse(args, one_run, "doesn't go with a sweep")
+
+
+def _check_one_run(args: argparse.Namespace) -> None:
+    refuse = partial(_refuse, args)
+    refuse(["warm_up", "jobs", "cluster"], "is for a sweep only")
     if args.resume and not args.model:
         raise UserError("--resume needs --model")
-    if args.radio == "uhd" or args.replay:
-        refuse([name for name, _, _ in SIMULATION], "is for the simulated radio only")
-    if args.radio == "sim":
-        refuse(list(HARDWARE), "needs --radio uhd")
     if args.test or args.replay:
         refuse(["send_a", "send_b", "out"], "doesn't go with --test or --replay, which carry no files")
     if len(args.demapper) > 1:
-        if not args.replay:
-            raise UserError("only --replay takes more than one --demapper")
         refuse(["csv", "model"], "takes one --demapper at a time")
     if args.replay:
-        refuse(["record", "seconds", *SHARED], "doesn't go with --replay")
+        refuse(["record", "seconds", *SHARED, *POLICY], "doesn't go with --replay")
         if args.radio == "uhd" or args.node not in (None, "relay"):
             raise UserError("--replay runs the relay on a recording: leave out --radio and --node")
     elif args.radio == "uhd" and not args.node:
@@ -123,7 +187,7 @@ def _check(args: argparse.Namespace) -> None:
     elif (args.send_a or args.send_b) and not args.out:
         raise UserError("say where received files go, with --out DIR")
     elif args.radio == "uhd":
-        refuse(["model"], "is for the relay only")
+        refuse(["model", *POLICY], "is for the relay only")
         other = "b" if args.node == "a" else "a"
         if getattr(args, f"send_{other}") and not getattr(args, f"send_{args.node}"):
             raise UserError(

@@ -14,20 +14,21 @@ from tqdm import tqdm
 from relaychart.blocks.end_node import end_node
 from relaychart.blocks.relay_node import relay_node
 from relaychart.blocks.station import StationBlock
-from relaychart.cli.link import HARDWARE, SHARED, SIMULATION
+from relaychart.cli.link import HARDWARE, SHARED, given_conditions
 from relaychart.cli.link_summary import format_summary, summarise
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath, claim
 from relaychart.files.recording import claim_recording, recording_paths
 from relaychart.flowgraphs.link import LinkGraph
+from relaychart.link import NODES, SOURCES
 from relaychart.link.diagnosis import Watchdog, starting_seconds
-from relaychart.link.layout import NODES, SOURCES
+from relaychart.link.phy.waveform import SPS
 from relaychart.link.profile import Profile, load_profile
 from relaychart.link.reports import CsvLog, Probe, RunTally
 from relaychart.link.simulation import node_seed
-from relaychart.link.waveform import SPS
 from relaychart.radio import simulated_air
 from relaychart.radio.recorded import recording_source
+from relaychart.sim.air import Conditions
 
 # Each of these grows where the symbol rate is low or the lead long: see `_at_least`.
 _INSTRUMENT_SECONDS = 5.0
@@ -87,10 +88,8 @@ class _Run:
         self._existing = "overwrite" if args.overwrite else "refuse"
         air = None
         if self._radio == "sim":
-            given = {field: getattr(args, name) for name, field, _ in SIMULATION}
-            air = simulated_air(
-                profile, seed=args.seed, **{key: x for key, x in given.items() if x is not None}
-            )
+            snr_db = args.snr[0] if args.snr else Conditions.snr_db
+            air = simulated_air(profile, snr_db, seed=args.seed, **given_conditions(args))
         # Everything that can be refused is, before a radio opens.
         if args.out:
             Path(args.out).mkdir(parents=True, exist_ok=True)
@@ -134,6 +133,8 @@ class _Run:
                 self._wall_seconds = time.monotonic() - began
         if args.model and not Path(args.model).exists():
             print(f"{args.model} was not saved: no frame came to learn from", file=sys.stderr)
+        if args.replay and not self._tallies["relay"].slots:
+            raise UserError(f"{args.replay} holds no beacon of its own: was it recorded at the relay?")
         if not all(end.transfer.settled for end in self._ends):
             raise UserError(f"the exchange was not complete after --seconds {self._limit:g}")
 
@@ -151,7 +152,8 @@ class _Run:
         seed = None if self._radio == "uhd" else node_seed(args.seed, name)
         if name == "relay":
             existing = "resume" if args.resume else self._existing
-            return relay_node(profile, self._demapper, args.model or "", existing, test_seed, seed)
+            policy = (args.scheme or ["auto"])[0], args.mode or "auto", args.downlink_mode or "auto"
+            return relay_node(profile, self._demapper, args.model or "", existing, test_seed, seed, *policy)
         send_path, receive_path = getattr(args, f"send_{name}") or "", _received_path(args, name)
         return end_node(name, profile, send_path, receive_path, args.overwrite, test_seed, seed)
 

@@ -5,11 +5,10 @@ from typing import Any
 
 from relaychart.blocks.end_node import end_node
 from relaychart.flowgraphs.link import LinkGraph
-from relaychart.link.arq import SEGMENT_BYTES
 from relaychart.link.reports import RunTally
-from relaychart.link.station import CYCLE_SAMPLES
 
 _COUNTS = ("frames", "bad_frames", "missed_beacons", "retransmissions", "late", "underflows", "overflows")
+_MODES_SHOWN = 3
 
 
 def summarise(
@@ -22,7 +21,8 @@ def summarise(
     for name, node in graph.nodes.items():
         counts = dict(node.station.counts) | node.totals()
         summary["nodes"][name] = {key: counts.get(key, 0) for key in _COUNTS} | {
-            "hears": tallies[name].heard()
+            "hears": tallies[name].heard(),
+            "modes": dict(tallies[name].modes.most_common()),
         }
     if "relay" in tallies and (sums := tallies["relay"].sums)["bits"]:
         bits, errors = int(sums["bits"]), int(sums["errors"])
@@ -31,14 +31,11 @@ def summarise(
         transfers = [node.transfer for node in graph.nodes.values() if isinstance(node, end_node)]
         sizes = [transfers[0].sent_bytes, transfers[0].received_bytes]
         seconds = min(seconds, settled_at) or math.inf
-        # Plain forwarding takes an uplink and a downlink slot, which is one of our cycles, for each frame.
-        frames = sum(math.ceil(size / SEGMENT_BYTES) for size in sizes)
         summary |= {
             "complete": all(transfer.settled for transfer in transfers),
             "saved": [str(transfer.receive_path) for transfer in transfers if transfer.saved],
             "bytes": sum(sizes),
             "goodput_bps": 8 * sum(sizes) / seconds,
-            "gain_over_four_slots": frames * CYCLE_SAMPLES / station.sample_rate / seconds,
         }
     return summary
 
@@ -60,11 +57,12 @@ def format_summary(summary: dict[str, Any]) -> str:
                 f"{sender + ' at ' + name + ':':11} SNR {heard['snr_db']:.1f} dB, "
                 f"level {heard['level_db']:.1f} dBFS, carrier offset {heard['offset_hz']:+.0f} Hz"
             )
+    modes = next(iter(nodes.values()))["modes"]
+    lines += [f"{count / sum(modes.values()):4.0%} of the frames: {name}" for name, count in modes.items()][
+        :_MODES_SHOWN
+    ]
     if uncoded := summary.get("uncoded"):
         lines.append("uncoded errors at the relay: {errors} in {bits} bits, {rate:.2e}".format(**uncoded))
     if summary.get("complete"):
-        lines.append(
-            f"goodput {summary['goodput_bps'] / 1e3:.1f} kbit/s for {summary['bytes']} bytes: "
-            f"{summary['gain_over_four_slots']:.2f} times the calculated rate of four-slot forwarding"
-        )
+        lines.append(f"goodput {summary['goodput_bps'] / 1e3:.1f} kbit/s for {summary['bytes']} bytes")
     return "\n".join(lines + [f"received {path}" for path in summary.get("saved", [])])

@@ -1,20 +1,18 @@
 """`relaychart relay-sim`: the relay's error rate over SNRs and demappers."""
 
 import argparse
-import json
-from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from relaychart.cli.arguments import DEMAPPERS, count, demapper, flag
-from relaychart.files.outputs import atomic_write, claim
+from relaychart.cli.arguments import DEMAPPERS, demapper, flag
+from relaychart.cli.sweeping import Presenter, Results, add_running_arguments
 from relaychart.relay import MODULATIONS, NETWORK_MAPS
 from relaychart.sim.impairments import Impairments
 
-# Options that say where and how to run, and have no bearing on the results.
-_NOT_SETTINGS = ("command", "json", "out", "jobs", "cluster")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,8 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("running and output")
     output.add_argument("--json", action="store_true", help="print JSON in place of the table")
     output.add_argument("--out", type=Path, metavar="DIR", help="write relay.json and relay.png here")
-    output.add_argument("--jobs", type=count, help="processes (default: every core, for a long sweep)")
-    output.add_argument("--cluster", metavar="ADDRESS", help="run on this Dask scheduler")
+    add_running_arguments(output)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -92,23 +89,13 @@ def run(args: argparse.Namespace) -> int:
         for snr in dict.fromkeys(args.snr)
         for method in dict.fromkeys(args.demapper)
     ]
-    if args.out:
-        args.out.mkdir(parents=True, exist_ok=True)
-        for name in ("relay.json", "relay.png"):
-            claim(args.out / name, "overwrite")
-
-    finished: dict[int, dict[str, Any]] = {}
-    try:
-        with closing(sweep(points, args.jobs, args.cluster)) as results:
-            for place, result in results:
-                finished[place] = result
-    finally:
-        if finished:
-            _present([finished[place] for place in sorted(finished)], len(finished) == len(points), args)
+    Presenter(args, "relay", table, partial(_figure, args)).follow(
+        sweep(points, args.jobs, args.cluster), len(points)
+    )
     return 0
 
 
-def table(results: Sequence[dict[str, Any]]) -> str:
+def table(results: Results) -> str:
     width = max(len("demapper"), *(len(r["demapper"]) for r in results))
     lines = [
         f"SNR dB  {'demapper':{width}}  pilots     errors         bits  error rate"
@@ -126,24 +113,13 @@ def table(results: Sequence[dict[str, Any]]) -> str:
     return "\n".join(lines)
 
 
-def _present(results: list[dict[str, Any]], complete: bool, args: argparse.Namespace) -> None:
-    settings = {name: value for name, value in vars(args).items() if name not in _NOT_SETTINGS}
-    document = json.dumps(
-        {"settings": settings, "complete": complete, "results": results}, indent=1, default=str
-    )
-    print(document if args.json else table(results))
-    if args.out:
-        with atomic_write(args.out / "relay.json") as file:
-            file.write(document.encode())
-        from relaychart.displays.relay_plots import error_rate_figure
+def _figure(args: argparse.Namespace, results: Results) -> "Figure":
+    from relaychart.displays.relay_plots import error_rate_figure
 
-        names = [*(item.name for item in fields(Impairments)), "cfo_a", "cfo_b"]
-        active = [f"{name} {settings[name]:g}" for name in names if settings[name]]
-        title = ", ".join(
-            [f"{args.modulation.upper()}, {args.network_map} map, |h| = {args.gain:g}", *active]
-        )
-        genie = {"gain": args.gain, "modulation": args.modulation, "network_map": args.network_map}
-        if args.cfo_a != args.cfo_b:
-            genie["network_map"] = "xor"  # Over all phases, neither map is better.
-        with atomic_write(args.out / "relay.png") as file:
-            error_rate_figure({title: results}, **genie).savefig(file, dpi=120)
+    names = [*(item.name for item in fields(Impairments)), "cfo_a", "cfo_b"]
+    active = [f"{name} {getattr(args, name):g}" for name in names if getattr(args, name)]
+    title = ", ".join([f"{args.modulation.upper()}, {args.network_map} map, |h| = {args.gain:g}", *active])
+    genie = {"gain": args.gain, "modulation": args.modulation, "network_map": args.network_map}
+    if args.cfo_a != args.cfo_b:
+        genie["network_map"] = "xor"  # Over all phases, neither map is better.
+    return error_rate_figure({title: results}, **genie)

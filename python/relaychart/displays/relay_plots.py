@@ -10,8 +10,20 @@ from matplotlib.figure import Figure
 from relaychart.relay.regions import genie_error_rate
 
 
+def line_style(number: int) -> dict[str, Any]:
+    return {"color": f"C{number}", "marker": "os^Dx+*p"[number % 8], "markersize": 5, "fillstyle": "none"}
+
+
+def draw_rates(axes: Axes, number: int, snr: np.ndarray, rates: np.ndarray, label: str | None = None) -> None:
+    """`rates` [points, 3] are error rates and their intervals. With no error, only the upper limit shows."""
+    rate, low, high = rates.T
+    seen, bars = rate > 0, np.stack([rate - low, high - rate])
+    axes.errorbar(snr, np.where(seen, rate, np.nan), bars, capsize=2, label=label, **line_style(number))
+    axes.plot(snr[~seen], high[~seen], "v", color=f"C{number}", markersize=5, fillstyle="none")
+
+
 def draw_error_rates(axes: Axes, results: Sequence[dict[str, Any]], **genie: Any) -> None:
-    """One curve a demapper, with 95 % intervals. A point with no error shows only its upper limit.
+    """One curve a demapper, with 95 % intervals.
 
     `genie` are the options of `genie_error_rate`.
     """
@@ -22,19 +34,10 @@ def draw_error_rates(axes: Axes, results: Sequence[dict[str, Any]], **genie: Any
     )
     for number, name in enumerate(dict.fromkeys(result["demapper"] for result in results)):
         own = sorted((r for r in results if r["demapper"] == name), key=lambda r: r["snr_db"])
-        snr, rate, low, high = np.array([(r["snr_db"], r["ber"], *r["ber_interval"]) for r in own]).T
-        seen = rate > 0
-        style: dict[str, Any] = {"color": f"C{number}", "markersize": 5, "fillstyle": "none"}
-        axes.errorbar(
-            snr[seen],
-            rate[seen],
-            np.stack([rate - low, high - rate])[:, seen],
-            marker="os^Dx+*p"[number % 8],
-            capsize=2,
-            label=f"{name}, {own[0]['pilots']:,} pilots",
-            **style,
+        rates = np.array([(r["ber"], *r["ber_interval"]) for r in own])
+        draw_rates(
+            axes, number, np.array([r["snr_db"] for r in own]), rates, f"{name}, {own[0]['pilots']:,} pilots"
         )
-        axes.plot(snr[~seen], high[~seen], "v", **style)
     axes.set_ylim(bottom=max(axes.get_ylim()[0], 0.1 / max(result["bits"] for result in results)))
     axes.set(xlabel="SNR of source A (dB)", ylabel="XOR bit error rate")
     axes.grid(which="both", alpha=0.25)

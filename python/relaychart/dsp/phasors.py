@@ -15,6 +15,13 @@ def from_turns(turns: np.ndarray) -> np.ndarray:
     return phasor(2 * np.pi * turns)
 
 
+def tone(frequency: float, length: int) -> np.ndarray:
+    """exp(2πj f n) as complex64 [length], for f in cycles a sample. Two short tones' product is quicker."""
+    step = 64
+    coarse = from_turns(wrapped(frequency * np.arange(0, length, step)))
+    return np.outer(coarse, from_turns(frequency * np.arange(step))).ravel()[:length]
+
+
 def turns_of(values: np.ndarray) -> np.ndarray:
     return np.angle(values).astype(float) / (2 * np.pi)
 

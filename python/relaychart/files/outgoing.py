@@ -36,12 +36,12 @@ class OutgoingFile:
         while not (self.is_stream or self._ended or self._size > SNAPSHOT_BYTES):
             self._copy_more()
 
-    def read(self, offset: int) -> bytes | None:
-        """The chunk at `offset`: empty at the end, and None if a pipe has nothing more yet."""
+    def read(self, offset: int, size: int) -> bytes | None:
+        """Up to `size` bytes at `offset`: empty at the end, and None if a pipe has nothing more yet."""
         if offset == self._size and not self._ended:
             self._copy_more()
         self._copy.seek(offset)
-        return self._copy.read(CHUNK_BYTES) or (b"" if self._ended else None)
+        return self._copy.read(size) or (b"" if self._ended else None)
 
     def _copy_more(self) -> None:
         # Reading a named pipe that has had no writer yet would look like its end.

@@ -3,13 +3,13 @@
 from collections import Counter
 
 from relaychart.errors import UserError
-from relaychart.link.acquisition import MAX_OFFSET
+from relaychart.link.downlink import MAX_CFO
 from relaychart.link.end_station import EndStation
 from relaychart.link.station import Station
-from relaychart.link.transfer import Transfer
+from relaychart.link.transport.transfer import Transfer
 
 # To find the beacon, range, and get a frame across and acknowledged, if no burst is lost.
-_STARTING_CYCLES = 12
+_STARTING_CYCLES = 16
 _FIRST_BEACON_CYCLES = 8  # by then, a node near a relay has heard more beacons than silence
 _STARTING_LEADS = 6  # each of those three steps waits for an end node's radio and for the relay's
 
@@ -67,13 +67,17 @@ def likely_cause(station: EndStation, counts: Counter[str]) -> str:
         return "its receiver keeps overflowing; lower the symbol rate or the host's load"
     if counts["clipped"] > max(beacons, counts["searches"]) / 2:
         return "its receiver is clipping; lower rx_gain or add attenuation"
-    if beacons <= counts["bad_beacons"] and counts["bad_beacons"] > counts["searches"] / 10:
+    if beacons <= 2 * counts["bad_beacons"] and counts["bad_beacons"] > counts["searches"] / 10:
         return "it finds the relay's beacon but can't decode it; the SNR is too low, so raise the gains"
+    if beacons <= counts["searches"] and counts["strange_bursts"] > counts["searches"] / 2:
+        return (
+            "it hears bursts, but no beacon in them; either the symbol rates differ, or an oscillator is too "
+            f"far off: {_cfo_limit(station)}. Correct the frequency, or share a reference clock"
+        )
     if beacons <= counts["searches"]:
         return (
             "it doesn't hear the relay; check that the relay runs with the same frequency and symbol rate, "
-            "that its bursts aren't late, the gains and cables, and that the two carriers are within "
-            f"{MAX_OFFSET * station.profile.symbol_rate:.0f} Hz, which is the limit at this symbol rate"
+            f"that its bursts aren't late, the gains and cables, and the oscillators: {_cfo_limit(station)}"
         )
     if counts["late"] > sent / 2:
         return f"its bursts reach the radio late; raise lead from {station.profile.lead:g} s"
@@ -84,3 +88,9 @@ def likely_cause(station: EndStation, counts: Counter[str]) -> str:
     if counts["frames"] - counts["bad_frames"] < beacons / 4:
         return "both nodes are heard, but their frames fail; the SNR is too low, or a receiver clips"
     return f"node {station.other}'s frames carry nothing new; is it in test mode, or waiting for a pipe?"
+
+
+def _cfo_limit(station: Station) -> str:
+    limit, frequency = MAX_CFO * station.profile.symbol_rate, station.profile.frequency
+    in_ppm = f", which is {1e6 * limit / frequency:.1f} ppm" if frequency else ""
+    return f"at this symbol rate its carrier and the relay's must be within {limit:.0f} Hz{in_ppm}"

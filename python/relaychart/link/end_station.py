@@ -1,172 +1,178 @@
-"""An end node: it follows the relay's beacon, sends in the uplink slot, and XORs its own frame away."""
+"""An end node: it follows the relay's beacon, sends as that plans, and XORs its own frame away."""
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
 
 from relaychart.errors import UserError
-from relaychart.link import frames, layout
-from relaychart.link.acquisition import MARGIN, Arrival, find
-from relaychart.link.coding import Code
-from relaychart.link.downlink import DownlinkReceiver
-from relaychart.link.frames import CYCLE_NUMBERS, FRAME_BYTES, Beacon
+from relaychart.link import SOURCES, downlink
+from relaychart.link.mac import frames
+from relaychart.link.mac.adaptation import Forecast, Quality, margins_alone
+from relaychart.link.mac.beacon import LONGEST_LAG, Beacon, Feedback
+from relaychart.link.mac.cycle import (
+    BEACON,
+    CYCLE_SAMPLES,
+    LAYOUT,
+    RANGING,
+    RANGING_AT,
+    RANGING_REACH,
+    Placed,
+    Uplink,
+)
+from relaychart.link.phy.acquisition import Arrival
+from relaychart.link.phy.slot import preamble
+from relaychart.link.phy.waveform import SPS, TAIL
 from relaychart.link.profile import Profile
-from relaychart.link.station import CYCLE_SAMPLES, Station, Window
-from relaychart.link.steering import RelayClock, back_off_db
-from relaychart.link.waveform import SPS
+from relaychart.link.station import Report, Station
+from relaychart.link.transport.traffic import Traffic
 
-_COAST = 8  # beacons that may be missed in a row before the node falls silent and searches
-_REACH = 32  # samples within which an expected beacon is looked for
-_EDGE = MARGIN + 2 * _REACH  # allows for that, and for a clock error over the burst
-_SEARCH = CYCLE_SAMPLES + (layout.PREAMBLE + layout.BEACON) * SPS + 2 * _EDGE
-_LONGEST_LAG = 255  # cycles; the most that a beacon can say
-
-
-class Traffic(Protocol):
-    """What an end node carries: bodies of `frames.BODY_BYTES`, some of which get lost."""
-
-    def next_body(self, cycle: int) -> bytes: ...
-
-    def receive(self, body: bytes) -> None: ...
-
-
-class SeededTraffic:
-    """Test mode: frames that a relay with the same seed knows."""
-
-    def __init__(self, source: str, seed: int) -> None:
-        self._source, self._seed = source, seed
-
-    def next_body(self, cycle: int) -> bytes:
-        return frames.seeded_body(self._seed, self._source, cycle)
-
-    def receive(self, body: bytes) -> None:
-        """The station has counted it, and there is nothing in it."""
+_COAST = 8  # beacons that may be missed in a row before the node searches again
+_BEACON = Placed(0, BEACON, ())
 
 
 class _Sent(NamedTuple):
     relay_time: float  # at which its preamble was meant to arrive
     own_time: float  # at which its preamble left
-    frame: bytes | None  # None for a ranging burst
+    frame: bytes  # empty for a ranging burst
 
 
 class EndStation(Station):
-    """Source "a" or "b". It never transmits unless it has just heard the relay."""
+    """Source "a" or "b". It transmits only where a beacon that it has heard tells it to."""
 
     def __init__(self, source: str, profile: Profile, traffic: Traffic) -> None:
-        if source not in layout.SOURCES:
+        if source not in SOURCES:
             raise UserError(f"an end node is 'a' or 'b', not {source!r}")
         super().__init__(profile)
         self.source, self.other = source, "b" if source == "a" else "a"
         self.traffic = traffic
-        self._receiver, self._code = DownlinkReceiver(), Code(FRAME_BYTES)
-        # From the beacon just heard to the first uplink slot that the radio can still get in time.
-        self._ahead = math.ceil((self.lead + layout.RANGING_REACH * SPS) / CYCLE_SAMPLES)
         self.restart()
 
     def restart(self) -> None:
-        self._clock: RelayClock | None = None
-        self._search_at = self.now + _SEARCH
+        super().restart()
         self._sent: dict[int, _Sent] = {}
-
-    def next_task(self) -> tuple[int, Callable[[], None]]:
-        if self._clock is None:
-            return self._search_at, self._search
-        return self._expected() + layout.DOWNLINK * SPS + _EDGE, self._end_downlink
+        self._forecast = Forecast()
+        self.schedule(self.now + downlink.SEARCH, self._search)
 
     def _search(self) -> None:
-        window = self.window(self._search_at - _SEARCH, _SEARCH)
-        self._search_at += CYCLE_SAMPLES
-        if window and (heard := self._find_beacon(window, _EDGE, _EDGE + CYCLE_SAMPLES)):
-            arrival, self._beacon = heard
-            # Times are kept relative to this beacon: a radio's own may be too large for a float.
-            self._origin, self._first_cycle = window.start, self._beacon.cycle
-            self._clock = RelayClock(arrival.position + window.fraction)
-            self._cycle, self._missed = self._first_cycle + 1, 0
-            self.count(locks=1)
-        elif window:
-            self.count(searches=1)
+        if window := self.window(self.now - downlink.SEARCH, downlink.SEARCH):
+            found = downlink.search(window, self.counts["searches"])
+            for arrival in found:
+                if heard := downlink.receive_beacon(window.samples, arrival.position, arrival.cfo):
+                    self._lock = downlink.RelayLock(window, arrival.position, heard)
+                    self._beacon, self._missed = heard.beacon, 0
+                    self.count(locks=1, beacons=1)
+                    return self._await_beacon(heard.beacon.cycle + 1)
+            self.count(
+                searches=1, bad_beacons=bool(found), strange_bursts=downlink.holds_a_burst(window.samples)
+            )
             self.tell({"state": "searching", "clipped": window.clipped})
+        self.schedule(self.now + CYCLE_SAMPLES, self._search)
 
-    def _end_downlink(self) -> None:
-        window = self.window(self._expected() - _EDGE, layout.DOWNLINK * SPS + 2 * _EDGE)
-        heard = self._find_beacon(window, _EDGE - _REACH, _EDGE + _REACH) if window else None
+    def _await_beacon(self, cycle: int) -> None:
+        span = self._lock.span(cycle, _BEACON)
+        self.schedule(sum(span), partial(self._hear_beacon, cycle, span))
+
+    def _hear_beacon(self, cycle: int, span: tuple[int, int]) -> None:
+        self._sent.pop(cycle - LONGEST_LAG - 1, None)
+        window = self.window(*span)
+        heard, late = self._lock.beacon(window, cycle) if window else (None, math.nan)
+        self._missed = 0 if heard else self._missed + 1
+        expected = self._beacon.epoch, cycle % frames.CYCLE_NUMBERS
+        if self._missed > _COAST or (heard and (heard.beacon.epoch, heard.beacon.cycle) != expected):
+            return self.restart()
+        self._await_beacon(cycle + 1)
         if window and heard:
-            arrival, beacon = heard
-            if (beacon.epoch, beacon.cycle) != (self._beacon.epoch, self._cycle % CYCLE_NUMBERS):
-                return self.restart()
-            self._beacon, self._missed = beacon, 0
-            self._follow(window, arrival, beacon)
+            arrival = Arrival(late, heard.cfo, heard.channel.signals["relay"].power, heard.channel.noise)
+            self._follow(cycle, heard, self.describe("relay", arrival) | {"clipped": window.clipped})
         else:
-            self._missed += 1
-            self.count(missed_beacons=1)
-            self._count_frame(self._cycle - self._beacon.lag, forwarded=False, good=False)
-            if self._missed > _COAST:
-                return self.restart()
-        self._send(self._cycle + self._ahead)
-        self._sent.pop(self._cycle - _LONGEST_LAG, None)
-        self._cycle += 1
+            self.count(missed_beacons=1, bad_beacons=not math.isnan(late))
+            self._count_a_frame_that_never_came()
 
-    def _find_beacon(self, window: Window, earliest: int, latest: int) -> tuple[Arrival, Beacon] | None:
-        arrival = find("relay", window.samples, earliest, latest)
-        beacon = self._receiver.beacon(window.samples, arrival) if arrival else None
-        self.count(beacons=beacon is not None, bad_beacons=bool(arrival and not beacon))
-        return (arrival, beacon) if arrival and beacon else None
+    def _follow(self, cycle: int, heard: downlink.HeardBeacon, report: Report) -> None:
+        self._beacon = beacon = heard.beacon
+        self._take_timing_advance(cycle, beacon)
+        self._plan_sending(cycle + beacon.ahead, beacon.uplink)
+        snrs = beacon.measured.snr_db
+        self.count(beacons=1, heard_self=self.source in snrs, heard_other=self.other in snrs)
+        report |= {f"snr_db_{source}": float(snr) for source, snr in snrs.items()}
+        report |= {"cycle": beacon.cycle, "heard": "".join(snrs)} | self.describe_modes(beacon.uplink)
+        for placed in beacon.downlink.slots:
+            if self.other in placed.sources:
+                span = self._lock.span(cycle, placed)
+                return self.schedule(sum(span), partial(self._hear_frame, cycle, span, placed, report))
+        self._forecast.add(margins_alone(Quality.of(heard.channel, "relay")))
+        self._count_a_frame_that_never_came()
+        linked = beacon.uplink.scheme != RANGING and self._lock.clock.ranged
+        self.tell(report | {"state": "linked" if linked else RANGING})
 
-    def _follow(self, window: Window, arrival: Arrival, beacon: Beacon) -> None:
-        assert self._clock
-        relay_time = self._relay_time(self._cycle)
-        own_time = window.start - self._origin + window.fraction + arrival.position
-        report = self.describe("relay", arrival, own_time - self._clock.heard_at(relay_time))
-        self._clock.add_beacon(relay_time, own_time)
-        cycle = self._cycle - beacon.lag
-        sent = self._sent.get(cycle)
-        if sent and abs(beacon.delay.get(self.source, math.inf)) <= layout.RANGING_REACH + 1:
-            self._clock.add_report(sent.relay_time, sent.own_time, beacon.delay[self.source] * SPS)
-        elif sent:
-            self._clock.add_miss()
-        self.count(heard_self=self.source in beacon.delay, heard_other=self.other in beacon.delay)
+    def _count_a_frame_that_never_came(self) -> None:
+        """Both ends send in every uplink, so a frame is due whenever the relay has a downlink booked."""
+        due = bool(self._beacon.downlink.lag)
+        self.count(frames=due, bad_frames=due)
 
-        state = "linked" if beacon.go and self._clock.ranged else "ranging"
-        forwarded = beacon.forwards and self.other in beacon.delay
-        if forwarded:
-            frame = self._receiver.frame(window.samples, arrival, self._clock.rate)
-            if self.source in beacon.delay and sent and sent.frame:
-                frame = frames.xor(frame, sent.frame)
-            body = frames.unseal(self.other, cycle, frame)
-            state = "bad" if body is None else "good"
-            if body is not None:
-                self.traffic.receive(body)
-        self._count_frame(cycle, forwarded, good=state == "good")
-        report |= {"cycle": beacon.cycle, "state": state, "clipped": window.clipped}
-        report |= {f"snr_db_{source}": float(snr) for source, snr in beacon.snr_db.items()}
-        self.tell(report | {"heard": "".join(beacon.delay)})
-
-    def _count_frame(self, cycle: int, forwarded: bool, good: bool) -> None:
-        """Both ends send frames in the same slots, so one is due for each of ours, wherever it got lost."""
-        due = forwarded or (cycle in self._sent and self._sent[cycle].frame is not None)
-        self.count(frames=due, bad_frames=due and not good)
-
-    def _send(self, cycle: int) -> None:
-        assert self._clock
-        slot = self._relay_time(cycle) + layout.UPLINK_START * SPS
-        if self._beacon.go and self._clock.ranged:
-            frame = frames.seal(self.source, cycle, self.traffic.next_body(cycle))
-            scale = 10 ** (-back_off_db(self.source, self._beacon.imbalance_db) / 20)
-            symbols = scale * layout.uplink_symbols(self.source, self._code.encode(frame))
-            preamble = layout.PREAMBLE_AT[self.source] * SPS
+    def _take_timing_advance(self, cycle: int, beacon: Beacon) -> None:
+        if not (sent := self._sent.get(cycle - beacon.measured.lag)):
+            return
+        if abs(late := beacon.measured.delay.get(self.source, math.inf)) <= RANGING_REACH + 1:
+            self._lock.clock.add_report(sent.relay_time, sent.own_time, late * SPS)
         else:
-            frame, symbols, preamble = None, layout.PREAMBLES[self.source], 0
-            slot += layout.RANGING_AT[self.source] * SPS
-        # The clocks drift apart within a burst too. Aiming its middle halves the error at its ends.
-        half = len(symbols) * SPS / 2
-        start = self._clock.send_at(slot + half) - half
-        self._sent[cycle] = _Sent(slot + preamble, start + preamble, frame)
-        self.transmit(layout.AMPLITUDE * symbols, self._origin, start)
+            self._lock.clock.add_miss()
 
-    def _relay_time(self, cycle: int) -> float:
-        return float((cycle - self._first_cycle) * CYCLE_SAMPLES)
+    def _hear_frame(self, cycle: int, span: tuple[int, int], placed: Placed, report: Report) -> None:
+        payload, unpack = None, partial(self._payload_of, cycle, placed)
+        if window := self.window(*span):
+            reception = self._lock.slot(window, cycle, placed, lambda _, frame: bool(unpack(frame)))
+            payload = unpack(reception.frames["relay",]) if reception.frames else None
+            if reception.channel.signals:
+                margins = margins_alone(Quality.of(reception.channel, "relay"))
+                self._forecast.add(margins, placed.slot.mode, arrived=bool(payload))
+        self.count(frames=1, bad_frames=not payload)
+        if payload:
+            self.traffic.receive(payload)
+        report |= {"mode_relay": placed.slot.mode.name, "payload": len(payload or b"")}
+        self.tell(report | {"state": "good" if payload else "bad"})
 
-    def _expected(self) -> int:
-        """The sample at which the next beacon should begin."""
-        assert self._clock
-        return self._origin + round(self._clock.heard_at(self._relay_time(self._cycle)))
+    def _payload_of(self, cycle: int, placed: Placed, forwarded: bytes) -> bytes | None:
+        """The other's, if `forwarded` passes its check once our own frame is taken away."""
+        plan = self._beacon.downlink
+        if self.source in placed.sources and (sent := self._sent.get(cycle - plan.lag)):
+            forwarded = frames.xor(forwarded, sent.frame)
+        body = frames.unseal(self.other, cycle - plan.lag, forwarded[: plan.sizes[SOURCES.index(self.other)]])
+        return body and body[len(SOURCES) :]
+
+    def _plan_sending(self, cycle: int, uplink: Uplink) -> None:
+        """A burst is made at the last moment, so that it carries the latest PDUs and acknowledgements."""
+
+        def before(start: int, send: Callable[[], None]) -> None:
+            leaves = self._lock.origin + round(self._lock.clock.send_at(self._lock.relay_time(cycle, start)))
+            self.schedule(leaves - TAIL * SPS - self.lead, send)
+
+        if uplink.scheme == RANGING:
+            start = RANGING_AT[self.source]
+            before(start, partial(self._send, cycle, start, preamble(self.source, LAYOUT)))
+        for placed in uplink.slots:
+            if self.source in placed.sources and self._lock.clock.ranged:
+                before(
+                    placed.start, partial(self._send_frame, cycle, placed, uplink.back_off_db_of(self.source))
+                )
+
+    def _send_frame(self, cycle: int, placed: Placed, back_off_db: int) -> None:
+        slot = placed.slot
+        payload = self.traffic.next_payload(cycle % frames.CYCLE_NUMBERS, slot.size - frames.OVERHEAD)
+        feedback = Feedback(self._forecast.best()[0], self.traffic.busy)
+        frame = frames.seal(self.source, cycle, frames.with_feedback(self.source, feedback.pack(), payload))
+        symbols = slot.symbols(self.source, frame) * np.float32(10 ** (-back_off_db / 20))
+        self._send(cycle, placed.start, symbols, slot.preamble_at(self.source), frame)
+
+    def _send(
+        self, cycle: int, start: int, symbols: np.ndarray, preamble_at: int = 0, frame: bytes = b""
+    ) -> None:
+        """On the relay's clock and carrier: a radio sends with the oscillator that it receives with."""
+        lock, half = self._lock, len(symbols) / 2  # The pulse shaper stretches about the middle.
+        relay_time = lock.relay_time(cycle, start + preamble_at)
+        self._sent[cycle] = _Sent(relay_time, lock.clock.send_at(relay_time), frame)
+        leaves = lock.clock.send_at(lock.relay_time(cycle, start + half)) - half * SPS
+        self.transmit(symbols, lock.origin, leaves, lock.clock.rate, lock.cfo)

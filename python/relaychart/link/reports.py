@@ -5,14 +5,25 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import TextIO
 
-from relaychart.link.layout import NODES
+from relaychart.link import NODES, SOURCES
 from relaychart.link.station import Report
 
 MEASURES = ("level_db", "snr_db", "offset_hz", "delay")
 COLUMNS = (
     *("seconds", "cycle", "state", "heard", "bits", "errors", "clipped", "imbalance_db", "used_network"),
     *(f"{measure}_{node}" for node in NODES for measure in MEASURES),
+    *("scheme", "mode_a", "mode_b", "mode_relay", "payload"),
 )
+
+
+def modes_of(report: Report) -> str:
+    """The scheme and modes that a report names, such as "joint qpsk-3/4 up, 16qam-1/2 down"; or ""."""
+    if "scheme" not in report:
+        return ""
+    up = " and ".join(dict.fromkeys(report[f"mode_{source}"] for source in SOURCES))
+    return f"{report['scheme']} {up} up" + (
+        f", {report['mode_relay']} down" if "mode_relay" in report else ""
+    )
 
 
 class Tally:
@@ -29,7 +40,8 @@ class Tally:
                 self.counts[key] += 1
 
     def mean(self, key: str) -> float:
-        return self.sums[key] / self.counts[key]
+        """0 if there is none, as for a delay when interference has hidden every preamble."""
+        return self.sums[key] / max(self.counts[key], 1)
 
     def heard(self) -> dict[str, dict[str, float]]:
         """The mean of each measure, for each node whose bursts this station measured itself."""
@@ -44,9 +56,12 @@ class RunTally(Tally):
         super().__init__()
         self._ranging = Tally()
         self.slots = 0
+        self.modes: Counter[str] = Counter()  # slots in each
 
     def __call__(self, report: Report) -> None:
         self.slots += 1
+        if report["state"] in ("good", "bad") and (modes := modes_of(report)):
+            self.modes[modes] += 1
         (self._ranging if report["state"] == "ranging" else super().__call__)(report)
 
     def heard(self) -> dict[str, dict[str, float]]:
@@ -66,7 +81,7 @@ class Probe:
         write(self.HEADING)
 
     def __call__(self, report: Report) -> None:
-        # Ranging bursts are neither steered nor backed off, so they don't share a mean with frames.
+        # Ranging bursts are neither timed nor backed off, so they don't share a mean with frames.
         changed = self._last and (report["state"] == "ranging") != (self._last["state"] == "ranging")
         if changed and self._tally.heard():
             self._flush()

@@ -4,15 +4,17 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from relaychart.link.end_station import EndStation, SeededTraffic, Traffic
-from relaychart.link.layout import AMPLITUDE, NODES, SOURCES
+from relaychart.dsp.radio_time import DeviceTime
+from relaychart.link import NODES, SOURCES
+from relaychart.link.end_station import EndStation
+from relaychart.link.mac.planner import Policy
+from relaychart.link.phy.waveform import AMPLITUDE, SPS
 from relaychart.link.profile import Profile, ProfileLike, load_profile
 from relaychart.link.relay_station import RelayStation
 from relaychart.link.station import Station
-from relaychart.link.waveform import SPS
+from relaychart.link.transport.traffic import SeededTraffic, Traffic
 from relaychart.relay.demappers import Demapper
 from relaychart.sim.air import Air, Conditions
-from relaychart.sim.air_radio import DeviceTime
 
 SIMULATED_FREQUENCY = 915e6  # Hz, unless the profile names one
 
@@ -41,7 +43,11 @@ class Simulation:
         demapper: str | Demapper = "ann",
         profile: ProfileLike = "",
         traffic: Mapping[str, Traffic] | None = None,
+        scheme: str = "auto",
+        mode: str = "auto",
+        downlink_mode: str = "auto",
     ) -> None:
+        policy = Policy(scheme, mode, downlink_mode)
         profile = load_profile(profile)
         self.air = make_air(profile, conditions, seed)
         self.taps: dict[str, Callable[[np.ndarray, DeviceTime | None], None]] = {}
@@ -50,7 +56,7 @@ class Simulation:
             source: EndStation(source, profile, traffic[source] if traffic else SeededTraffic(source, seed))
             for source in SOURCES
         }
-        self.stations["relay"] = RelayStation(profile, rng, demapper, None if traffic else seed)
+        self.stations["relay"] = RelayStation(profile, rng, demapper, None if traffic else seed, policy)
 
     def run(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
         """Let `seconds` of air time pass, or stop as soon as `until()`."""

@@ -4,8 +4,9 @@ Time is the count of samples on the node's own radio clock. Everything a node do
 so its output doesn't depend on how its input is chunked.
 """
 
+import heapq
+import itertools
 import math
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from relaychart.link.acquisition import Arrival
-from relaychart.link.layout import CYCLE
+from relaychart.dsp.radio_time import DeviceTime, from_device_time, to_device_time
+from relaychart.link import SOURCES
+from relaychart.link.mac.cycle import CYCLE_SAMPLES, Uplink
+from relaychart.link.phy.acquisition import Arrival
+from relaychart.link.phy.waveform import AMPLITUDE, SPS, TAIL, shape, shifted
 from relaychart.link.profile import Profile
-from relaychart.link.waveform import SPS, TAIL, shape
-from relaychart.sim.air_radio import DeviceTime, from_device_time, to_device_time
 
-CYCLE_SAMPLES = CYCLE * SPS
 _KEPT = 2 * CYCLE_SAMPLES  # the longest window that a node may ask for
 _LONGEST_GAP = 64 * CYCLE_SAMPLES  # after a longer one, nothing that was learned about timing holds
 _CLIP_LEVEL = 0.99
@@ -42,7 +43,7 @@ class Window:
     clipped: float  # share of the I and Q values that are at full scale
 
 
-class Station(ABC):
+class Station:
     """A node. `feed` it the radio's samples, and send the bursts that it returns.
 
     `counts` holds running totals, and each of `listeners` is called with a dict for each slot received.
@@ -62,6 +63,8 @@ class Station(ABC):
         self._buffer = np.empty(4 * _KEPT, np.complex64)
         self._filled = 0
         self._bursts: list[Burst] = []
+        self._agenda: list[tuple[int, int, Callable[[], None]]] = []  # a heap, by time and then by order
+        self._order = itertools.count()
 
     @property
     def seconds(self) -> float:
@@ -77,9 +80,9 @@ class Station(ABC):
         if time is not None or not self._started:
             self._set_time(*from_device_time(time or (0, 0.0), self.sample_rate))
         while True:
-            due, act = self.next_task()
+            due = self._agenda[0][0]
             if due <= self.now:
-                act()
+                heapq.heappop(self._agenda)[-1]()
             elif len(samples):
                 count = min(due - self.now, len(samples), _KEPT)
                 self._append(samples[:count])
@@ -100,22 +103,25 @@ class Station(ABC):
         """Count one of the transmitter's asynchronous events, by UHD's name for it."""
         self.count(late=event == "time_error", underflows=event.startswith(("underflow", "seq_error")))
 
-    def describe(self, node: str, arrival: Arrival, late: float) -> Report:
-        """A report's entries for a burst that came `late` samples after it was expected."""
+    def describe(self, node: str, arrival: Arrival) -> Report:
+        """A report's entries for a burst whose `position` counts from where it was expected, or is NaN."""
         return {
             f"level_db_{node}": arrival.level_db,
             f"snr_db_{node}": arrival.snr_db,
-            f"offset_hz_{node}": arrival.offset * self.profile.symbol_rate,
-            f"delay_{node}": late / SPS,
-        }
+            f"offset_hz_{node}": arrival.cfo * self.profile.symbol_rate,
+        } | ({} if math.isnan(arrival.position) else {f"delay_{node}": arrival.position / SPS})
 
-    @abstractmethod
-    def next_task(self) -> tuple[int, Callable[[], None]]:
-        """The time at which there is next something to do, and what."""
+    def describe_modes(self, uplink: Uplink) -> Report:
+        modes = {f"mode_{source}": mode.name for source, mode in zip(SOURCES, uplink.modes, strict=True)}
+        return {"scheme": uplink.scheme} | modes if uplink.slots else {}
 
-    @abstractmethod
+    def schedule(self, due: int, task: Callable[[], None]) -> None:
+        """Do `task` once the samples before `due` have come. A station always has one waiting."""
+        heapq.heappush(self._agenda, (due, next(self._order), task))
+
     def restart(self) -> None:
         """Forget all timing, and begin at `self.now`."""
+        self._agenda.clear()
 
     def window(self, start: int, length: int) -> Window | None:
         """Past samples, or None (counted as `cut`) if any of them was lost or isn't a number."""
@@ -129,8 +135,10 @@ class Station(ABC):
         self.count(clipped=clipped > _BADLY_CLIPPED)
         return Window(samples - samples.mean(), start, self._fraction, clipped)
 
-    def transmit(self, symbols: np.ndarray, whole: int, fraction: float = 0.0) -> None:
-        """Send a burst whose first symbol peaks at time `whole + fraction`.
+    def transmit(
+        self, symbols: np.ndarray, whole: int, fraction: float = 0.0, rate: float = 1.0, cfo: float = 0.0
+    ) -> None:
+        """Send a burst whose first symbol peaks at time `whole + fraction`, on another's clock and carrier.
 
         A radio starts a burst on one of its own samples, so the fraction goes into the waveform.
         """
@@ -139,7 +147,8 @@ class Station(ABC):
             self.count(skipped=1)
             return
         self.count(sent=1)
-        self._bursts.append(Burst(to_device_time(start, self.sample_rate), shape(symbols, fraction % 1)))
+        samples = shifted(shape(np.float32(AMPLITUDE) * symbols, fraction % 1, rate), cfo)
+        self._bursts.append(Burst(to_device_time(start, self.sample_rate), samples))
 
     def _set_time(self, whole: int, fraction: float) -> None:
         jump = whole - self.now + fraction - self._fraction

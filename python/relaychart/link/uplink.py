@@ -1,104 +1,132 @@
-"""The relay's receiver: one uplink slot in, the XOR of the two frames out."""
+"""The relay's receiver: one uplink's samples in, and out its frames and what it tells of the channel."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from relaychart.errors import UserError
-from relaychart.link import frames, layout
-from relaychart.link.acquisition import MARGIN, Arrival, find
-from relaychart.link.coding import Code
-from relaychart.link.frames import FRAME_BYTES
-from relaychart.link.layout import data_of
+from relaychart.link import SOURCES
+from relaychart.link.mac import frames
+from relaychart.link.mac.adaptation import Quality
+from relaychart.link.mac.cycle import LAYOUT, RANGING, RANGING_AT, RANGING_REACH, Placed, Uplink
+from relaychart.link.phy.acquisition import CFO_STEP, MARGIN, Arrival, find
+from relaychart.link.phy.coding import coded_bits
+from relaychart.link.phy.mode import Layout
+from relaychart.link.phy.receiver import Reception, Senders, receive
+from relaychart.link.phy.slot import Slot
+from relaychart.link.phy.waveform import SPS, matched_filter
 from relaychart.link.station import Window
-from relaychart.link.tracking import bpsk_llr, track
-from relaychart.link.waveform import SPS, matched_filter
 from relaychart.relay.constellation import BPSK
-from relaychart.relay.demappers import Burst, Demapper, Labels
+from relaychart.relay.demappers import Demapper
 from relaychart.relay.demappers.names import make_demapper
-from relaychart.relay.model import Channel
 from relaychart.relay.runner import Runner
 
-_REACH = 4 * SPS  # samples within which a steered source is looked for
-LEAD_IN = MARGIN + _REACH  # samples that a window holds before the slot, and after it
-WINDOW = layout.UPLINK * SPS + 2 * LEAD_IN
-# A preamble's delay is noisier than a steered source, so small delays are taken to be zero.
-_TRUSTED_DELAY = 0.1 * SPS
-_SHOWN = 1024
-_DATA = data_of(np.arange(layout.FRAME), FRAME_BYTES)  # where the coded bits are
+_STEERED = 4 * SPS  # samples within which a source that has ranged is looked for
+EDGE = MARGIN + _STEERED  # samples that a window holds before the uplink's start, and after its end
+_CORRECTED_CFOS = (-CFO_STEP, CFO_STEP)  # The sources take their CFO out before they send.
 
 
 @dataclass
-class Slot:
-    """What the relay made of one uplink slot."""
+class Heard:
+    """What the relay made of one uplink."""
 
-    # For each source heard. Positions count from where the burst should have been.
+    # For each source heard. A position counts from where it should have been, and is NaN if it isn't known.
     arrivals: dict[str, Arrival] = field(default_factory=dict)
-    ranging: bool = False
-    constellation: np.ndarray | None = None  # some symbols, over the first source's gain
-    llr: np.ndarray | None = None  # one a coded bit
-    used_network: bool = False  # else a classical model was as good
-    frame: bytes | None = None  # the XOR of the frames heard, if it passed its check
-    codeword: np.ndarray | None = None  # that frame, encoded again
+    qualities: dict[str, Quality] = field(default_factory=dict)
+    frames: dict[Senders, bytes] = field(default_factory=dict)  # each a source's own, or the XOR of both
+    receptions: list[tuple[Slot, Reception]] = field(default_factory=list)
+
+    @property
+    def decoded(self) -> set[str]:
+        return {source for sources in self.frames for source in sources}
 
 
 class UplinkReceiver:
     """`demapper` is what `relay_demapper` takes as its `method`."""
 
     def __init__(self, demapper: str | Demapper, rng: np.random.Generator) -> None:
-        self.code, self.runner = Code(FRAME_BYTES), Runner(make_demapper(demapper, BPSK, rng))
+        self.runner = Runner(make_demapper(demapper, BPSK, rng))
         if self.runner.demapper.gains == "true":
             raise UserError("the genie needs the true channel, which the link doesn't know: use map")
+        # The paper's network is built for one constellation.
+        self.most_bits = 1 if self.runner.demapper.gains == "none" else 4
 
-    def receive(self, window: Window, cycle: int) -> Slot:
-        """`window` is WINDOW samples that begin LEAD_IN before the uplink slot of `cycle`."""
-        arrivals = _arrivals(window, layout.PREAMBLE_AT, _REACH)
-        if not arrivals:
-            return Slot(_arrivals(window, layout.RANGING_AT, layout.RANGING_REACH * SPS), ranging=True)
-        delay = float(np.mean([arrival.position for arrival in arrivals.values()]))
-        first = LEAD_IN + 2 * layout.PREAMBLE * SPS - window.fraction
-        first += float(np.clip(delay, -_REACH, _REACH)) if abs(delay) > _TRUSTED_DELAY else 0
-        x = matched_filter(window.samples, first, layout.FRAME)
-        offsets = {source: arrival.offset for source, arrival in arrivals.items()}
-        found = track(x, offsets, pilots_only=self.runner.demapper.gains == "pilots")
-        for source, offset, power in zip(arrivals, found.offsets, found.powers, strict=True):
-            arrivals[source] = replace(arrivals[source], offset=offset, power=power, noise=found.noise)
+    def receive(self, window: Window, uplink: Uplink, cycle: int) -> Heard:
+        """`window` reaches EDGE beyond both ends of the uplink."""
+        heard = Heard()
+        if uplink.scheme == RANGING:
+            heard.arrivals = find_preambles(window, LAYOUT, RANGING_AT, RANGING_REACH * SPS, _CORRECTED_CFOS)
+            for source, arrival in heard.arrivals.items():
+                heard.qualities[source] = Quality.of_snrs(np.array([arrival.power / arrival.noise]))
+        for placed in uplink.slots:
+            placed = placed._replace(start=placed.start - uplink.start)
+            found = find_senders(window, placed, _CORRECTED_CFOS)
+            # A pulse or a fade may hide a preamble and leave the frame, so both sources are tried anyway.
+            reception = self.decode(window, placed, cycle, dict.fromkeys(placed.sources, 0.0), found, heard)
+            for source in reception.channel.signals:
+                heard.qualities[source] = Quality.of(reception.channel, source, uplink.back_off_db_of(source))
+        return heard
 
-        shown = _DATA[:_SHOWN]
-        slot = Slot(arrivals, constellation=x[shown] / (found.gains[0, shown] + 1e-20))
-        if len(arrivals) == 1:
-            return self._decode(slot, bpsk_llr(x, found.gains[0], found.noise), cycle)
-        burst = Burst(x, BPSK, Channel.of(found.gains, found.noise), Labels.of_pilots(found.pilots, BPSK))
-        slot.used_network = bool(self.runner.adapt(burst, learn=True).get("network"))
-        self._decode(slot, self.runner.llrs(burst)["xor"], cycle)
-        if slot.codeword is not None:
-            self.runner.confirm(replace(burst, labels=Labels.of_map(_DATA, slot.codeword, BPSK, "xor")))
-        return slot
+    def decode(
+        self,
+        window: Window,
+        placed: Placed,
+        cycle: int,
+        cfos: dict[str, float],
+        found: dict[str, Arrival],
+        heard: Heard,
+    ) -> Reception:
+        """Adds to `heard` the slot that is `placed` so many symbols after the window's EDGE."""
+        slot = placed.slot
+        if len(slot.senders) == 2 and slot.mode.constellation.bits > self.most_bits:
+            raise UserError(f"this demapper takes only bpsk, and the recording holds {slot.mode.name}")
+        x = matched_filter(window.samples, EDGE + placed.start * SPS - window.fraction, slot.length)
+        reception = receive(
+            x,
+            slot,
+            cfos,
+            lambda sources, frame: frames.body_of_sum(sources, cycle, frame) is not None,
+            self.runner,
+        )
+        channel = reception.channel
+        noise = channel.noise + float(channel.interference.mean())
+        for source, signal in channel.signals.items():
+            position = found[source].position if source in found else np.nan
+            heard.arrivals[source] = Arrival(position, signal.cfo - slot.spin(source), signal.power, noise)
+        heard.frames |= reception.frames
+        heard.receptions.append((slot, reception))
+        return reception
 
-    def uncoded_errors(self, slot: Slot, cycle: int, seed: int) -> int:
-        """Wrong hard decisions in a slot whose sources are in test mode with this seed."""
-        assert slot.llr is not None
-        sent = bytes(FRAME_BYTES)
-        for source in slot.arrivals:
-            sent = frames.xor(sent, frames.seal(source, cycle, frames.seeded_body(seed, source, cycle)))
-        if slot.frame not in (None, sent):
-            raise UserError(
-                f"the end nodes aren't sending test frames with seed {seed}: use one seed for all"
-            )
-        return int(np.count_nonzero((slot.llr > 0) != self.code.encode(sent)))
 
-    def _decode(self, slot: Slot, llr: np.ndarray, cycle: int) -> Slot:
-        slot.llr = llr[_DATA]
-        frame = self.code.decode(slot.llr)
-        if frames.is_sum_of(list(slot.arrivals), cycle, frame):
-            slot.frame, slot.codeword = frame, self.code.encode(frame)
-        return slot
+def find_senders(window: Window, placed: Placed, cfos: tuple[float, float]) -> dict[str, Arrival]:
+    places = {source: placed.start + placed.slot.preamble_at(source) for source in placed.sources}
+    return find_preambles(window, placed.slot.mode.layout, places, _STEERED, cfos)
 
 
-def _arrivals(window: Window, places: dict[str, int], reach: int) -> dict[str, Arrival]:
+def find_preambles(
+    window: Window, layout: Layout, places: dict[str, int], reach: int, cfos: tuple[float, float]
+) -> dict[str, Arrival]:
+    """`places` count symbols from the window's EDGE, and `reach` is in samples."""
     arrivals = {}
     for source, place in places.items():
-        expected = LEAD_IN + place * SPS
-        if arrival := find(source, window.samples, expected - reach, expected + reach):
+        expected = EDGE + place * SPS
+        if arrival := find(source, layout, window.samples, expected - reach, expected + reach, cfos):
             arrivals[source] = replace(arrival, position=arrival.position + window.fraction - expected)
     return arrivals
+
+
+def uncoded_errors(heard: Heard, sent: dict[str, bytes]) -> dict[str, int]:
+    """Counts the demapper's wrong hard decisions, if the frame that each source `sent` is known."""
+    if not sent:
+        return {}
+    bits = errors = 0
+    for slot, reception in heard.receptions:
+        if reception.uncoded:
+            codewords = [slot.code(source).encode(sent[source]) for source in reception.channel.signals]
+            wrong = (reception.uncoded() > 0) != np.bitwise_xor.reduce(codewords)
+            wrong = wrong[: coded_bits(slot.size, slot.mode.rate)]  # without the repeats in spare places
+            bits, errors = bits + len(wrong), errors + int(np.count_nonzero(wrong))
+    for sources, frame in heard.frames.items():
+        if frame != (sent[sources[0]] if len(sources) == 1 else frames.xor(*(sent[s] for s in SOURCES))):
+            raise UserError("the end nodes aren't sending test frames with this seed: use one seed for all")
+    return {"bits": bits, "errors": errors} if bits else {}

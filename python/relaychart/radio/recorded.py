@@ -71,7 +71,7 @@ class recording_source(Block):
             whole, fraction = divmod(fraction + (start - at) / self.sample_rate, 1)
             tags.append((0, keys.RX_TIME, to_time_tag((seconds + int(whole), fraction))))
         if self._follows_gap:
-            tags.append((0, keys.RX_RATE, float(self.sample_rate)))
+            tags += [(0, keys.RX_RATE, float(self.sample_rate)), (0, keys.RECORDED, True)]
         self._follows_gap = False
         self.emit(samples, tags=tags)
         return self.emitted < len(self.recording.samples)

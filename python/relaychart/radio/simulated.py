@@ -6,7 +6,7 @@ to, and the air takes its next step once every sink has it. The machine's load t
 
 A filter or a resampler on the way keeps the last samples, and so the tag, until more come. Once the air has
 stood still, it therefore stays some steps ahead of the tags. That changes nothing that a node receives:
-a node plans its bursts a cycle ahead, and a burst's lateness is judged by the step that it answers.
+a node makes its bursts a lead ahead, and a burst's lateness is judged by the step that it answers.
 """
 
 import threading
@@ -14,7 +14,7 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pmt
@@ -23,20 +23,16 @@ from relaychart.blocks import keys
 from relaychart.blocks.base import Block
 from relaychart.blocks.framing import Framer
 from relaychart.blocks.messages import Pmt, to_pmt, to_time_tag
+from relaychart.dsp.radio_time import DeviceTime
 from relaychart.errors import UserError
-from relaychart.link.layout import RANGING_REACH
 from relaychart.link.profile import ProfileLike, load_profile
 from relaychart.link.simulation import make_air
-from relaychart.link.station import CYCLE_SAMPLES
-from relaychart.link.waveform import SPS
-from relaychart.sim.air import STEP, Conditions
-from relaychart.sim.air_radio import Chunk, DeviceTime
+from relaychart.sim.air import STEP, Channel, Conditions
+from relaychart.sim.air_radio import Chunk
 
 _WAIT_SECONDS = 0.05  # a source must return now and then, or its flowgraph couldn't stop
 _HELD_SECONDS = 1.0  # of standing still, after which some block is taken to hold samples back
 _STUCK_SECONDS = 20.0
-# Samples from a node's present to its next burst: a cycle, less the most that an end node sends early.
-_NOTICE = CYCLE_SAMPLES - 2 * RANGING_REACH * SPS
 _CATCH_UP_SECONDS = 0.1  # in real time: a step that ends a slot takes longer than the others
 
 
@@ -59,9 +55,27 @@ class simulated_air:
         overflows: float = 0.0,
         seed: int = 0,
         real_time: bool = False,
+        doppler: float = 0.0,
+        delay_spread: float = 0.0,
+        k_factor: float = 0.0,
+        channel: Channel | None = None,
+        compression: float = 0.0,
+        tone: float = 0.0,
+        pulses: float = 0.0,
+        pulse_length: float = Conditions.pulse_length,
+        pulse_period: float = Conditions.pulse_period,
+        iq_gain_db: float = 0.0,
+        iq_phase_deg: float = 0.0,
+        clipping: float = 0.0,
     ) -> None:
-        conditions = Conditions(snr_db, imbalance_db, ppm, host_latency, loss, late, overflows)
-        self.air = make_air(load_profile(profile), conditions, seed)
+        given = locals()
+        conditions = Conditions(
+            **{each.name: given[each.name] for each in fields(Conditions) if each.name in given}
+        )
+        profile = load_profile(profile)
+        self.air = make_air(profile, conditions, seed)
+        # A burst is due a lead after the sample that gave rise to it, which may be the first of its step.
+        self._most_ahead = max(1, int(profile.lead / STEP) - 2)
         self.until: Callable[[], bool] = lambda: False
         self.real_time = real_time
         self._next_step_at = 0.0
@@ -153,7 +167,7 @@ class simulated_air:
         self._still_seconds += _WAIT_SECONDS / sum(side == "source" for _, side in self._running)
         step_samples = round(STEP * self.air.sample_rate)
         if self._still_seconds > _HELD_SECONDS:
-            self._ahead = max(1, _NOTICE // step_samples - 1)
+            self._ahead = self._most_ahead
         if self._still_seconds > _STUCK_SECONDS and (awaited := self._awaited()):
             raise UserError(
                 f"nothing comes back to the radio sink of node {min(awaited)!r}: connect its radio source to "

@@ -4,9 +4,9 @@ from typing import Any
 
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
-from relaychart.link.layout import NODES
+from relaychart.link import NODES
+from relaychart.link.phy.waveform import SPS
 from relaychart.link.profile import Profile, ProfileLike, load_profile
-from relaychart.link.waveform import SPS
 from relaychart.radio import usrp
 from relaychart.radio.recorded import discarding_sink, recording_source
 from relaychart.radio.simulated import default_air, simulated_air, simulated_sink, simulated_source

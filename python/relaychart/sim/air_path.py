@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 
 from relaychart.dsp.phasors import phasor
+from relaychart.dsp.resampling import radians_of_bins, stretched
 
 _PAD = 32  # samples on each side for the interpolation's tails
 _PHASE_STEP = 16  # samples between draws of the phase noise
@@ -23,23 +24,15 @@ def resample(
     first = math.floor(start) - _PAD
     length = len(samples) + 2 * _PAD + math.ceil(echo_delay + abs(drift))
     size = fft.next_fast_len(length)
-    radians = (2 * np.pi * fft.fftfreq(size)).astype(np.float32)
-    # The middle of the burst gets its exact delay, and a Taylor series in time moves the rest.
+    radians = radians_of_bins(size)
+    # The middle of the burst gets its exact delay, and the rest is stretched about it.
     middle = start + drift / 2 - first
     spectrum = fft.fft(samples, size) * phasor(radians * np.float32(-middle))
     if echo:
         response = 1 + np.complex64(echo) * phasor(radians * np.float32(-echo_delay))
         in_band = np.abs(spectrum) ** 2
         spectrum *= response * np.float32(math.sqrt(in_band.sum() / (in_band @ np.abs(response) ** 2)))
-    shift = np.float32(-stretch) * (np.arange(length, dtype=np.float32) - np.float32(length / 2))
-    out = fft.ifft(spectrum)[:length]
-    factor, order = np.ones(length, np.float32), 1
-    while abs(drift) ** order / math.factorial(order) > 2e-3:
-        spectrum *= np.complex64(1j) * radians
-        factor *= shift / np.float32(order)
-        out += factor * fft.ifft(spectrum)[:length]
-        order += 1
-    return first, out
+    return first, stretched(spectrum, length, stretch)
 
 
 def carrier(length: int, offset: float, linewidth: float, rng: np.random.Generator) -> np.ndarray:

@@ -1,24 +1,13 @@
 """One simulated radio: its clock, its converters and its faults, behind UHD's notion of time."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
-DeviceTime = tuple[int, float]  # whole and fractional seconds, as UHD keeps them
-
-
-def to_device_time(sample: int, sample_rate: float, fraction: float = 0.0) -> DeviceTime:
-    """The time of `sample + fraction`, exact even on a clock that counts from 1970."""
-    whole, part = divmod((sample + Fraction(fraction)) / Fraction(sample_rate), 1)
-    return whole, float(part)
-
-
-def from_device_time(time: DeviceTime, sample_rate: float) -> tuple[int, float]:
-    """The nearest sample, and the fraction of a sample by which `time` is later."""
-    samples = (time[0] + Fraction(time[1])) * Fraction(sample_rate)
-    return round(samples), float(samples - round(samples))
+from relaychart.dsp.radio_time import DeviceTime, from_device_time, to_device_time
+from relaychart.sim.distortion import complex_noise
 
 
 @dataclass(frozen=True)
@@ -98,20 +87,24 @@ class Radio:
         self._lost_until = max(self._lost_until, self.position + samples)
         self._needs_time = True
 
-    def receive(self, air_time: float, noise: float) -> Chunk | None:
-        """What it has received up to `air_time`, with `noise` power a sample; None if that is nothing."""
+    def receive(
+        self, air_time: float, noise: float, front_end: Callable[[np.ndarray, int], np.ndarray]
+    ) -> Chunk | None:
+        """What it has received up to `air_time`, with `noise` power a sample; None if that is nothing.
+
+        `front_end(samples, position)` comes between the antenna and the gain.
+        """
         start, end = max(self.position, self._lost_until), math.floor(self.position_at(air_time))
         self.position = max(self.position, end)
         self.arriving = [(at, burst) for at, burst in self.arriving if at + len(burst) > start]
         self.sending = [(at, burst) for at, burst in self.sending if at + len(burst) > start]
         if end <= start:
             return None
-        samples = self.rng.standard_normal(2 * (end - start), np.float32).view(np.complex64)
-        samples *= np.float32(math.sqrt(noise / 2))
+        samples = complex_noise(end - start, noise, self.rng)
         for at, burst in self.arriving:
             part = burst[max(start - at, 0) : max(end - at, 0)]
             samples[max(at - start, 0) :][: len(part)] += part
-        samples *= np.float32(10 ** (self.flaws.rx_gain_db / 20))
+        samples = front_end(samples, start) * np.float32(10 ** (self.flaws.rx_gain_db / 20))
         samples += np.complex64(self.flaws.dc_offset)
         for at, burst in self.sending:  # half duplex: while it sends, it hears only itself
             part = burst[max(start - at, 0) : max(end - at, 0)]

@@ -1,4 +1,4 @@
-"""The widget that both displays draw on."""
+"""The widget that the displays draw on."""
 
 import html
 import warnings

@@ -11,6 +11,7 @@ from relaychart.displays.live.canvas import pg
 
 # Each point of the error rate covers a second, or less where that holds enough errors.
 RATE_SECONDS, RATE_ERRORS = 1.0, 200
+CURVE_COLOURS = (30, 90, 170), (190, 60, 40)
 AXIS_WIDTH = 52  # Pixels. Left to itself, the axis drops the labels that it has no room for yet.
 
 

@@ -9,12 +9,11 @@ import numpy as np
 from relaychart.blocks.base import Block
 from relaychart.blocks.messages import BadMessage, Pmt, field, from_pmt
 from relaychart.displays.live.canvas import Canvas, pg, set_title
-from relaychart.displays.live.curves import Curve, ErrorRate
+from relaychart.displays.live.curves import CURVE_COLOURS, Curve, ErrorRate
 from relaychart.errors import UserError
 
 # For each XOR of two symbols. BPSK has the first two, and 16-QAM all of them in four shades.
 HUES = np.array([(120, 170, 225), (245, 165, 100), (130, 200, 140), (200, 150, 215)])
-CURVE_COLOURS = (30, 90, 170), (190, 60, 40)
 LEGEND_COLUMN = 120  # pixels
 SURE_LLR = 4.0
 

@@ -1,4 +1,4 @@
-"""Bringing two sources to the relay at the same time and level, with no shared clock.
+"""Timing advance: bringing two sources to the relay at the same time, with no shared clock.
 
 The relay reports how late a given burst was. A node remembers when it sent that burst, so it knows when it
 should have, whatever it has changed since. That leaves no feedback loop for a long latency to upset, and
@@ -9,12 +9,12 @@ from collections import deque
 
 import numpy as np
 
-from relaychart.link.station import CYCLE_SAMPLES
+from relaychart.link.phy.estimation import ECHO_SPAN
+from relaychart.link.phy.waveform import SPS
 
 _MEMORY = 24  # measurements; short enough to follow an oscillator that is warming up
-_STEP = 2.0  # samples: a measurement this far from the others means that something changed
+_STEP = ECHO_SPAN * SPS  # samples: a measurement further from the others is no echo, but a change
 _MISSES = 8  # bursts in a row
-MAX_BACK_OFF_DB = 30.0
 
 
 class RelayClock:
@@ -69,27 +69,3 @@ class RelayClock:
             self._ideal_bursts.clear()
         self._ideal_bursts.append((relay_time, ideal))
         self.advance = float(np.mean([self.heard_at(relay) - own for relay, own in self._ideal_bursts]))
-
-
-class Balance:
-    """The relay's estimate of how much stronger A is than B when both send at full power, in dB."""
-
-    def __init__(self, lead: int) -> None:
-        self.imbalance_db = 0.0
-        self._full_power_db: dict[str, float] = {}
-        # Frames show only what is left after a command some cycles old, so that loop must be slow.
-        self._loop_gain = 0.4 / (4 + 2 * lead / CYCLE_SAMPLES)
-
-    def add(self, levels_db: dict[str, float], ranging: bool) -> None:
-        if ranging:  # these bursts are never backed off
-            self._full_power_db.update(levels_db)
-            if len(self._full_power_db) == 2:
-                self.imbalance_db = self._full_power_db["a"] - self._full_power_db["b"]
-        elif len(levels_db) == 2:
-            self.imbalance_db += self._loop_gain * (levels_db["a"] - levels_db["b"])
-        self.imbalance_db = max(-MAX_BACK_OFF_DB, min(self.imbalance_db, MAX_BACK_OFF_DB))
-
-
-def back_off_db(source: str, imbalance_db: float) -> float:
-    """How far below full power `source` sends its frames. The weaker one keeps all it has."""
-    return max(0.0, imbalance_db if source == "a" else -imbalance_db)

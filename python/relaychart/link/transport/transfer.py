@@ -13,10 +13,14 @@ import numpy as np
 from relaychart.errors import UserError
 from relaychart.files.outgoing import OutgoingFile
 from relaychart.files.outputs import Output, StrPath, atomic_write
-from relaychart.link.arq import Arq
+from relaychart.link.transport.arq import Arq
 
 MAX_PDU_BYTES = 1 << 20
-MAX_QUEUED_BYTES = 1 << 26  # over two hours of air time at 250 kBd
+MAX_QUEUED_BYTES = 1 << 26  # half an hour of air time or more at 250 kBd
+_IDLE_BYTES = 256
+# A PDU waits for the chunk that is being sent, and each chunk costs a record's header. This is 0.1 s at a low
+# rate, and 0.5 %.
+_CHUNK_BYTES = 1024
 _PDU_OVERHEAD = 64  # what a queued PDU costs beyond its bytes
 _RECORD = struct.Struct("<BI")  # kind, length
 # A stream opens with OFFER or NO_FILE. After an OFFER come the file's CHUNKs, and its SHA-256 in END.
@@ -84,6 +88,12 @@ class Transfer:
         return self.sent_all and self.received_all
 
     @property
+    def busy(self) -> bool:
+        """Whether more is waiting or unconfirmed than the short frames of an idle link would soon carry."""
+        waiting = self._stream_bytes - self._arq.acknowledged_bytes
+        return bool(self._pdus or self._outgoing) or waiting > _IDLE_BYTES
+
+    @property
     def retransmissions(self) -> int:
         return self._arq.retransmissions
 
@@ -103,11 +113,11 @@ class Transfer:
         self._pdus.append(pdu)
         self._queued_bytes += len(pdu) + _PDU_OVERHEAD
 
-    def next_body(self, cycle: int) -> bytes:
-        return self._arq.next_body()
+    def next_payload(self, cycle: int, size: int) -> bytes:
+        return self._arq.next_payload(size)
 
-    def receive(self, body: bytes) -> None:
-        self._arq.receive(body)
+    def receive(self, payload: bytes) -> None:
+        self._arq.receive(payload)
         while self._unconfirmed and self._unconfirmed[0][0] <= self._arq.acknowledged_bytes:
             _, kind, content = self._unconfirmed.popleft()
             self.sent_all |= kind in (_NO_FILE, _END)
@@ -121,7 +131,7 @@ class Transfer:
             return
         yield _OFFER, b""
         digest, offset = hashlib.sha256(), 0
-        while (chunk := self._outgoing_file.read(offset)) != b"":
+        while (chunk := self._outgoing_file.read(offset, _CHUNK_BYTES)) != b"":
             self.starved = chunk is None
             digest.update(chunk or b"")
             offset += len(chunk or b"")

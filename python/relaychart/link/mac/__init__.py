@@ -1,0 +1,1 @@
+"""Who sends what, when and how: frames, the beacon, timing advance, power control and rate adaptation."""

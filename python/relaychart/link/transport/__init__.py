@@ -1,0 +1,1 @@
+"""Files and PDUs, whole and in order, over frames that may be lost."""
