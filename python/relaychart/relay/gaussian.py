@@ -1,4 +1,4 @@
-"""The likelihood of what one or two sources sent, in Gaussian noise, and the E step of EM under it.
+"""The likelihood of what two sources sent, in Gaussian noise, and the E step of EM under it.
 
 With z = x / √N and u = g / √N for each source, the log-likelihood of symbols a and b is
 
@@ -25,7 +25,7 @@ ONE_THREAD = 2**18
 
 class Pilots(NamedTuple):
     at: np.ndarray  # [k] their places among the samples
-    sent: np.ndarray  # [k] the pair at each, or with one source its symbol's number
+    sent: np.ndarray  # [k] the pair at each
 
 
 class Expected(NamedTuple):
@@ -33,7 +33,7 @@ class Expected(NamedTuple):
 
     symbols: np.ndarray  # [sources, n] s
     energies: np.ndarray  # [sources, n] |s|²
-    product: np.ndarray  # [n] a* b; zero with one source
+    product: np.ndarray  # [n] a* b
     posterior: np.ndarray  # [choices, n]
     log_evidence: np.ndarray  # [n] log(π N p(x))
 
@@ -42,16 +42,13 @@ def log_likelihoods(
     x: np.ndarray, gains: np.ndarray, noise: float | np.ndarray, constellation: Constellation
 ) -> np.ndarray:
     """float32 [choices, n] log(π N p(x | choice)), from `x` [n] and `gains` [sources, n or 1]."""
-    sources, scale = gains.shape[-2], (np.asarray(noise, float) ** -0.5).astype(np.float32)[..., None, None]
+    scale = (np.asarray(noise, float) ** -0.5).astype(np.float32)[..., None, None]
     z, u = x * scale, gains * scale
-    matched, table = u.conj() * z, _statistics(constellation, sources)
+    matched, table = u.conj() * z, _statistics(constellation)
     features = np.empty((*matched.shape[:-2], len(table), len(x)), np.float32)
-    parts = [matched.real, matched.imag, energy(u) / -2]
-    if sources == 2:
-        overlap = u[..., :1, :].conj() * u[..., 1:, :]
-        parts += [-overlap.real, overlap.imag]
+    overlap = u[..., :1, :].conj() * u[..., 1:, :]
     row = 0
-    for part in [*parts, energy(z) / -2]:
+    for part in (matched.real, matched.imag, energy(u) / -2, -overlap.real, overlap.imag, energy(z) / -2):
         features[..., row : row + part.shape[-2], :] = part
         row += part.shape[-2]
     return one_thread_product(2 * table.T, features)
@@ -59,16 +56,13 @@ def log_likelihoods(
 
 def expectation(joint: np.ndarray, pilots: Pilots, constellation: Constellation) -> Expected:
     """From `joint` [choices, n], the log-likelihoods plus any log-prior."""
-    sources = 1 if joint.shape[-2] == constellation.size else 2
     posterior, log_evidence = normalised(joint, -2)
     posterior[..., pilots.at] = 0
     posterior[..., pilots.sent, pilots.at] = 1
     log_evidence[..., pilots.at] = joint[..., pilots.sent, pilots.at]
-    means = one_thread_product(_statistics(constellation, sources)[:-1], posterior)
-    real, imaginary, energies = (
-        means[..., first : first + sources, :] for first in range(0, 3 * sources, sources)
-    )
-    product = _complex(means[..., 6, :], means[..., 7, :]) if sources == 2 else np.zeros(1, np.complex64)
+    means = one_thread_product(_statistics(constellation)[:-1], posterior)
+    real, imaginary, energies = (means[..., first : first + 2, :] for first in (0, 2, 4))
+    product = _complex(means[..., 6, :], means[..., 7, :])
     return Expected(_complex(real, imaginary), energies, product, posterior, log_evidence)
 
 
@@ -77,9 +71,9 @@ def energy(values: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _statistics(constellation: Constellation, sources: int) -> np.ndarray:
+def _statistics(constellation: Constellation) -> np.ndarray:
     """[statistics, choices]: Re s, Im s and |s|² of each source, then Re and Im of a* b, then 1."""
-    s = constellation.points[constellation.pairs] if sources == 2 else constellation.points[None]
+    s = constellation.points[constellation.pairs]
     product = s[:1].conj() * s[1:]
     return np.concatenate([s.real, s.imag, energy(s), product.real, product.imag, np.ones_like(s[:1].real)])
 

@@ -1,4 +1,4 @@
-"""Gains that wander about their carriers, as under phase noise or fading, for one or two sources.
+"""Gains that wander about their carriers, as under phase noise or fading.
 
     x[n] = Σ g[n] c[n] s[n] + w[n],  with c the source's carrier, and g nearly constant within a window
 
@@ -36,13 +36,11 @@ def followed(
     return gains, float(noise)
 
 
-def windowed_least_squares(
+def _windowed_least_squares(
     matched: np.ndarray, own: np.ndarray, shared: np.ndarray, window: np.ndarray
 ) -> np.ndarray:
     """Gains [sources, blocks], from each block's sums over u = c s of u* x, of |u|², and of uA* uB."""
     matched, own, shared = (convolve1d(sums, window, mode="constant") for sums in (matched, own, shared))
-    if len(own) == 1:
-        return matched / own
     determinant = own[0] * own[1] * (1 + MIN_NOISE_SHARE) - energy(shared)
     return (own[::-1] * matched - np.array([shared, shared.conj()]) * matched[::-1]) / determinant
 
@@ -105,7 +103,7 @@ def _local_gains(x: np.ndarray, carriers: np.ndarray, expected: Expected, window
         carriers[0].conj() * carriers[-1] * expected.product,
     )
     matched, own, shared = (_sums(each, BLOCK) for each in terms)
-    return windowed_least_squares(matched, own, shared, window).repeat(BLOCK, axis=1)[:, : len(x)]
+    return _windowed_least_squares(matched, own, shared, window).repeat(BLOCK, axis=1)[:, : len(x)]
 
 
 def _residual_power(x: np.ndarray, gains: np.ndarray, expected: Expected) -> np.ndarray:
