@@ -72,22 +72,29 @@ def find(
     start = int(np.argmax(share))
     if share[start] < THRESHOLD:
         return None
-    # Echoes give several peaks of about one height. Timing stays with the one that it has, in the middle.
-    first = max(starts // 2 - SPS, 0)
-    nearest = first + int(np.argmax(share[first : starts // 2 + SPS + 1]))
-    start = nearest if share[nearest] > share[start] / 2 and abs(nearest - start) > SPS else start
-    return _measure(
-        node, layout, samples, earliest + start, CFO_STEP * steps[np.argmax(correlation[:, start])]
-    )
+    start = _steadiest_peak(share, start)
+    cfo = CFO_STEP * steps[np.argmax(correlation[:, start])]
+    return _measure(node, layout, samples, earliest + start, cfo)
+
+
+def _steadiest_peak(share: np.ndarray, highest: int) -> int:
+    """Echoes give several peaks of about one height, and timing must not hop between them.
+
+    The one that it follows lies within a symbol of the middle, and is kept until another is 3 dB higher.
+    """
+    middle = len(share) // 2
+    first = max(middle - SPS, 0)
+    followed = first + int(np.argmax(share[first : middle + SPS + 1]))
+    is_another_peak = abs(followed - highest) > SPS
+    return followed if is_another_peak and share[followed] > share[highest] / 2 else highest
 
 
 def _measure(node: str, layout: Layout, samples: np.ndarray, start: int, cfo: float) -> Arrival:
     """Refine a match that is good to a sample and to one step of the CFO."""
     near = samples[start - MARGIN : start + PREAMBLE * SPS + MARGIN]
     near = near * phasor(-2 * np.pi * cfo / SPS * np.arange(len(near)))
-    match = np.abs(
-        (_delay_correlators(node, layout) * near[SPS:-SPS]).sum(axis=1)
-    )  # BLAS would wake a thread.
+    # As a matrix product, this would wake a second BLAS thread.
+    match = np.abs((_delay_correlators(node, layout) * near[SPS:-SPS]).sum(axis=1))
     delay = float(np.interp(peak_between(match), np.arange(len(match)), _FINE_DELAYS))
     tone = matched_filter(near, MARGIN + delay, PREAMBLE) * preamble(node, layout)
     residual = tone_offset(tone, 1 / PREAMBLE)

@@ -33,6 +33,8 @@ _PRESENT = 16.0  # times the noise in one bin of the periodogram, which noise al
 _TAP_SIGNIFICANCE = 4.0  # times its variance: a tap that isn't there gets through once in 55, and is small
 _NEGLIGIBLE_ECHOES = 0.02  # of the noise: they cost under 0.1 dB, and aren't worth an equaliser
 _INTERFERENCE_SIGMAS = 5.0
+_NOISE_PASSES = 3  # Each has sharper weights than the last, and leaves out more of the blocks that were hit.
+_MOST_ABSORBED = 0.5  # of the noise by the gains: the correction grows without bound towards 1
 
 
 @dataclass
@@ -84,9 +86,7 @@ class SlotChannel:
         self.signals = {name: each for name, each in self.signals.items() if self._is_present(each)}
         if self.signals:
             self._fit()
-        # Each pass leaves an eighth of the taps' error, as a preamble is eight times as long as they are.
-        echoes = any(each.has_echoes for each in self.signals.values())
-        for _ in range(2 if echoes else int(len(self.signals) == 2 or self.interference.any())):
+        for _ in range(self._further_passes()):
             self.update()
 
     def believe(self, sender: str, llr: np.ndarray) -> None:
@@ -118,6 +118,14 @@ class SlotChannel:
         """The sender's SNR in each block, with all its taps' energy."""
         power = energy(self.signals[sender].gain[self._block // 2 :: self._block])
         return power / (self.noise + self.interference)
+
+    def _further_passes(self) -> int:
+        """That the first fit needs before anything is demapped."""
+        # A pass leaves an eighth of the taps' error, as a preamble is eight times as long as they are.
+        if any(signal.has_echoes for signal in self.signals.values()):
+            return 2
+        # The first fit had neither the other sender's gain nor the interference to weigh by.
+        return 1 if len(self.signals) == 2 or self.interference.any() else 0
 
     def _fit(self) -> None:
         self._fit_signals()
@@ -180,35 +188,45 @@ class SlotChannel:
     def _fit_noise(self) -> None:
         """The noise from the surest symbols, and as interference what a block misses by beyond all chance."""
         missed, uncertainty = energy(self.residual), self._uncertainty()
-        excess, floor = missed - uncertainty, MIN_NOISE_SHARE * sum(s.power for s in self.signals.values())
-        for _ in range(
-            3
-        ):  # Each time the weights are sharper, and leave out more of the blocks that were hit.
-            precision = np.square(self.noise / (self.noise_at_symbols(self.noise) + uncertainty))
-            # An uncertainty is itself a guess, so it must not be larger than what is being measured.
-            quiet = precision * (uncertainty <= self.noise) * (self.interference == 0).repeat(self._block)
-            quiet = quiet if quiet.any() else precision
-            count = float(quiet.sum())
-            # The gains have absorbed some of the noise, and add as much to each data symbol (Akaike's FPE).
-            absorbed = min(sum(signal.freedom for signal in self.signals.values()) / count, 0.5)
-            found = float((quiet * excess).sum()) / count * (1 + absorbed) / (1 - absorbed)
-            # Chance alone can make that negative, but no estimate is surer than its standard error.
-            self.noise = max(found, self.noise / count**0.5, floor)
-            expected = self._sums(uncertainty) / self._block + self.noise
-            beyond = self._sums(missed) / self._block - expected
-            self.interference = beyond * (beyond > _INTERFERENCE_SIGMAS * expected / self._block**0.5)
+        floor = MIN_NOISE_SHARE * sum(signal.power for signal in self.signals.values())
+        for _ in range(_NOISE_PASSES):
+            self.noise = max(self._noise_of_sure_symbols(missed, uncertainty), floor)
+            self.interference = self._interference_of_blocks(missed, uncertainty)
+
+    def _noise_of_sure_symbols(self, missed: np.ndarray, uncertainty: np.ndarray) -> float:
+        """The mean of what they miss by beyond their uncertainty, weighted by its inverse variance."""
+        precision = np.square(self.noise / (self.noise_at_symbols(self.noise) + uncertainty))
+        # An uncertainty is itself a guess, so it must not be larger than what is being measured.
+        weights = precision * (uncertainty <= self.noise) * (self.interference == 0).repeat(self._block)
+        weights = weights if weights.any() else precision
+        count = float(weights.sum())
+        left_in_residual = float((weights * (missed - uncertainty)).sum()) / count
+        # The gains have absorbed some of the noise, and add as much to each data symbol. This correction is
+        # Akaike's final prediction error.
+        absorbed = min(sum(signal.freedom for signal in self.signals.values()) / count, _MOST_ABSORBED)
+        found = left_in_residual * (1 + absorbed) / (1 - absorbed)
+        # Chance alone can make that negative, but no estimate is surer than its standard error.
+        return max(found, self.noise / count**0.5)
+
+    def _interference_of_blocks(self, missed: np.ndarray, uncertainty: np.ndarray) -> np.ndarray:
+        """A block's mean miss scatters by its expected value over √block. Far beyond that is interference."""
+        expected = self._sums(uncertainty) / self._block + self.noise
+        beyond = self._sums(missed) / self._block - expected
+        return beyond * (beyond > _INTERFERENCE_SIGMAS * expected / self._block**0.5)
 
 
 def soft_symbols(llr: np.ndarray, constellation: Constellation) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of each symbol, from independent LLRs [n * bits] of its bits.
 
     On each axis a Gray level is s₁ (4 - s₂ (2 - s₃)), or a shorter form of that, in the bits' signs s.
+    From the innermost bracket outwards, a magnitude m becomes c - s m, and its square c² - 2 c s m + m².
     """
     axes = min(constellation.bits, 2)
     signs = np.tanh(llr.reshape(-1, constellation.bits // axes, axes).swapaxes(0, 1) * np.float32(-0.5))
     size, square = np.float32(1), np.float32(1)  # the means of the level's magnitude and of its square
     for depth, sign in enumerate(signs[:0:-1], start=1):
-        size, square = 2**depth - sign * size, 4**depth - 2 ** (depth + 1) * sign * size + square
+        centre = 2**depth
+        size, square = centre - sign * size, centre**2 - 2 * centre * sign * size + square
     level, unit = signs[0] * size, np.float32(constellation.least_distance / 2)
     variance = sum((square - level * level).T) * unit**2
     return (level * unit).view(np.complex64 if axes == 2 else np.float32)[:, 0], np.maximum(variance, 0)

@@ -24,18 +24,17 @@ class PairDemapper:
         self._slot, self._runner, self._constellation = slot, runner, slot.mode.constellation
         self._first = slot.length - slot.blocks * slot.mode.layout.block  # The preambles hold no pairs.
         self.data = slot.data - self._first  # the data symbols' places in a burst
+        sent = self._constellation.pair(*map(slot.pilot_numbers, slot.senders))
+        self._pilots = Labels.of_pilots(Pilots(slot.pilots - self._first, sent), self._constellation)
         self._log_likelihoods: np.ndarray | None = None
         self.used_network = False
 
     def look(self, view: Equalised, channel: SlotChannel) -> None:
         """Take the present estimate of the channel, unless the demapper asks for that of the pilots alone."""
-        first_look, slot = self._log_likelihoods is None, self._slot
+        first_look = self._log_likelihoods is None
         if not first_look and self._runner.demapper.gains in ("pilots", "none"):
             return
-        pilots = Pilots(
-            slot.pilots - self._first, self._constellation.pair(*map(slot.pilot_numbers, slot.senders))
-        )
-        burst = self._burst(view, channel, Labels.of_pilots(pilots, self._constellation))
+        burst = self._burst(view, channel, self._pilots)
         if first_look:
             self.used_network = bool(self._runner.adapt(burst, learn=True).get("network"))
         self._log_likelihoods = self._runner.log_likelihoods(burst).take(self.data, axis=1)

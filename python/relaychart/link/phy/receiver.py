@@ -15,7 +15,7 @@ from relaychart.link.phy.pair_demapping import PairDemapper
 from relaychart.link.phy.slot import Slot
 from relaychart.relay.constellation import Constellation, bpsk
 from relaychart.relay.demappers import Labels
-from relaychart.relay.gaussian import Pilots
+from relaychart.relay.gaussian import Pilots, energy
 from relaychart.relay.runner import Runner
 
 Senders = tuple[str, ...]
@@ -125,7 +125,8 @@ def lone_llrs(
     axes = min(constellation.bits, 2)
     matched = (view.x[data] * gain.conj() / noise).view(np.float32).reshape(-1, 2).T[:axes]
     levels = constellation.levels[:, None, None]
-    metrics = levels * (2 * matched - levels * (np.square(np.abs(gain)) / noise))  # [levels, axes, n]
+    metrics = levels * (2 * matched - levels * (energy(gain) / noise))  # [levels, axes, n]
+    # With one array axis for each bit of a level, a bit's two best metrics are maxima over the other axes.
     by_bits = metrics.reshape(*[2] * (constellation.bits // axes), axes, -1)
     llrs = []
     for bit in range(by_bits.ndim - 2):

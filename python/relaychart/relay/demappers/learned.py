@@ -140,7 +140,9 @@ def _runs_of_like_gains(channel: Channel) -> tuple[np.ndarray, torch.Tensor]:
     """The middle symbol of each run, and each symbol's run."""
     gains = channel.gains
     moved = np.abs(np.diff(gains, prepend=gains[:, :1])).sum(axis=0).cumsum() / channel.noise**0.5
-    _, starts, run, lengths = np.unique(moved // SHARED_MOVE, True, True, True)
+    _, starts, run, lengths = np.unique(
+        moved // SHARED_MOVE, return_index=True, return_inverse=True, return_counts=True
+    )
     return starts + lengths // 2, torch.from_numpy(run)
 
 
