@@ -7,9 +7,9 @@ import numpy as np
 from gnuradio import blocks, gr
 
 from relaychart.blocks.csi_estimator import csi_estimator
-from relaychart.chart.sounding import Sounding
 from relaychart.sim.walk import load_walk
 from relaychart.sim.walk_air import WalkAir
+from relaychart.sounding import Sounding
 
 CHANNELS, SAMPLE_RATE, SOUNDINGS_A_SECOND = 4, 10e6, 100
 LOOP = 5  # soundings in the stretch of air that is played over and over

@@ -12,11 +12,11 @@ import numpy as np
 from relaychart.blocks.end_node import end_node
 from relaychart.blocks.relay_node import relay_node
 from relaychart.blocks.station import StationBlock
+from relaychart.files.profile import Profile
 from relaychart.files.recording import RecordingWriter
 from relaychart.flowgraphs.link import LinkGraph
 from relaychart.link.mac.cycle import CYCLE_SAMPLES
 from relaychart.link.phy.waveform import SPS
-from relaychart.link.profile import Profile
 from relaychart.link.simulation import Simulation
 from relaychart.link.station import Report
 from relaychart.sim.air import Conditions

@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from relaychart.files.profile import Profile
 from relaychart.link import NODES, SOURCES
-from relaychart.link.profile import Profile
 from relaychart.link.simulation import Simulation
 from relaychart.link.station import Report
 from relaychart.link.transport.transfer import Transfer

@@ -32,6 +32,10 @@ parameters:
   dtype: real
   default: '1.0'
   hide: ${ 'none' if timed else 'all' }
+- id: transmitter
+  label: Transmitter number
+  dtype: int
+  default: '0'
 
 outputs:
 - dtype: complex
@@ -42,12 +46,13 @@ asserts:
 - ${ rate > 0 }
 - ${ count >= 0 }
 - ${ start_time >= 0 }
+- ${ 0 <= transmitter <= 7 }
 
 templates:
   imports: import relaychart.blocks
   make: >-
     relaychart.blocks.sounding_source(subcarriers=${subcarriers}, sample_rate=${sample_rate}, rate=${rate},
-    count=${count}, timed=${timed}, start_time=${start_time})
+    count=${count}, timed=${timed}, start_time=${start_time}, transmitter=${transmitter})
 
 documentation: |-
   Sends the OFDM soundings that the CSI Estimator measures. They fill 80 % of the sample rate and peak at 0.7.
@@ -62,7 +67,8 @@ documentation: |-
     Subcarriers, Sample rate: the same as in the CSI Estimator.
     Rate: how often to sound.
     Count: stop after this many. 0 never stops.
-    Stream: Continuous has zeros between soundings and suits any sink. Timed bursts has only the soundings, tagged tx_time and packet_len, for the Walk Channel or a USRP sink with that length tag.
+    Stream: Continuous has zeros between soundings and suits any sink. Timed bursts has only the soundings, tagged tx_time and packet_len, for the Walk Channel. A USRP would queue seconds of them, so use the Walker Node there.
     Start time: timed bursts leave at multiples of 1 / Rate on the radio's clock, from the one nearest to this.
+    Transmitter number: 0 to 7, and another for each walker.
 
 file_format: 1

@@ -39,6 +39,16 @@ parameters:
   default: 'True'
   options: ['True', 'False']
   option_labels: [Shared, Free]
+- id: ppm
+  label: Clock drift (ppm)
+  dtype: real
+  default: '0.0'
+  hide: ${ 'none' if ppm else 'part' }
+- id: tone
+  label: Interfering tone
+  dtype: real
+  default: '0.0'
+  hide: ${ 'none' if tone else 'part' }
 
 inputs:
 - dtype: complex
@@ -55,10 +65,11 @@ templates:
   imports: import relaychart.blocks
   make: >-
     relaychart.blocks.walk_channel(walk=${walk}, rows=${rows}, columns=${columns}, sample_rate=${sample_rate},
-    snr_db=${snr_db}, offset_hz=${offset_hz}, seed=${seed}, shared_clock=${shared_clock})
+    snr_db=${snr_db}, offset_hz=${offset_hz}, seed=${seed}, shared_clock=${shared_clock},
+    ppm=${ppm}, tone=${tone})
 
 documentation: |-
-  Stands in for the air and a multi-channel USRP: carries bursts from a transmitter on a ray-traced walk to a half-wavelength array, with carrier offset, phase noise, DC offset and noise.
+  Stands in for the air and a multi-channel USRP: carries bursts from a transmitter on a ray-traced walk to a half-wavelength array, with carrier offset, phase noise, DC offset and noise. As on a USRP, the head and the tail of each burst are cut.
 
   Input:
     Bursts tagged tx_time and packet_len, as from the Sounding Source set to Timed bursts.
@@ -74,5 +85,7 @@ documentation: |-
     Carrier offset: of the transmitter.
     Seed: the same seed gives the same noise.
     Transmitter's clock: when it runs free, each burst arrives a random fraction of a sample off its time.
+    Clock drift: of the transmitter. 0.01 is a GPSDO with no fix, and moves the range by 3 m a second.
+    Interfering tone: its amplitude, over the rms of a burst.
 
 file_format: 1

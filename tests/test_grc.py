@@ -212,3 +212,10 @@ def test_the_link_example_sends_its_files_and_plots_the_goodput(compiled):
     result = "tb.display.draw() or (tb.display.modes, tb.display.curves['b'][0].yData[-1])"
     modes, goodput = run_example(compiled, "2_link_sim", condition, result)
     assert modes.startswith("joint qpsk") and 120 < goodput < 220
+
+
+@pytest.mark.parametrize("name", [path.stem for path in sorted(EXAMPLE_FOLDER.glob("*_usrp.grc"))])
+def test_a_usrp_example_opens_its_radio_through_our_switch_and_names_no_frequency(compiled, name):
+    script = ast.unparse(ast.parse(compiled[0][name].read_text()))
+    assert "relaychart.radio.radio_source(radio='uhd'" in script and "uhd.usrp_" not in script
+    assert re.search(r"def __init__\(self.*frequency=0[,)]", script)

@@ -8,8 +8,21 @@ import pytest
 import relaychart
 
 PACKAGE = Path(relaychart.__file__).parent
-ORDER = ["cli", "flowgraphs", "displays", "radio", "blocks", "link", "relay", "chart", "sim", "files", "dsp"]
-APART = {("relay", "chart"), ("link", "chart")}
+ORDER = [
+    "cli",
+    "flowgraphs",
+    "displays",
+    "radio",
+    "blocks",
+    "link",
+    "relay",
+    "sounding",
+    "chart",
+    "sim",
+    "files",
+    "dsp",
+]
+APART = {("relay", "chart"), ("link", "chart"), ("relay", "sounding"), ("link", "sounding")}
 
 
 def imported(package):
@@ -25,4 +38,4 @@ def test_a_package_imports_only_those_below_it(package):
     above = ORDER[: ORDER.index(package)]
     for file, (top, inner) in imported(package):
         assert not (top == "relaychart" and (inner in above or (package, inner) in APART)), file
-        assert not (top in ("gnuradio", "pmt") and package in ORDER[-5:]), file
+        assert not (top in ("gnuradio", "pmt") and package in ORDER[-6:]), file

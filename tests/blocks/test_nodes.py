@@ -7,8 +7,8 @@ from relaychart.blocks.end_node import end_node
 from relaychart.blocks.messages import from_pdu, from_pmt, to_pdu, to_time_tag
 from relaychart.blocks.relay_node import relay_node
 from relaychart.errors import UserError
+from relaychart.files.profile import Profile
 from relaychart.flowgraphs.link import LinkGraph
-from relaychart.link.profile import Profile
 from relaychart.link.simulation import Simulation, node_seed
 from relaychart.radio import radio_sink, radio_source, simulated, simulated_air
 from relaychart.sim.air import Conditions

@@ -9,9 +9,9 @@ from relaychart.blocks.csi_estimator import csi_estimator
 from relaychart.blocks.messages import from_pmt, from_time
 from relaychart.blocks.sounding_source import sounding_source
 from relaychart.blocks.walk_channel import walk_channel
-from relaychart.chart.sounding import Sounding
 from relaychart.errors import UserError
 from relaychart.sim.walk import frequency_response, load_walk
+from relaychart.sounding import Sounding
 
 BURST, EPOCH = Sounding(16).burst, 1_700_000_000
 
@@ -90,3 +90,14 @@ def test_mistakes_are_named():
     graph.connect(sounding_source(16, 1e5, count=1), walk_channel(columns=1), blocks.null_sink(8))
     with pytest.raises(UserError, match="timed bursts"):
         graph.run()
+
+
+def test_walkers_that_run_free_share_the_air_and_are_named():
+    graph, air, sink = gr.top_block(), blocks.add_cc(), blocks.vector_sink_c(16)
+    for port, transmitter in enumerate((0, 5)):  # They start together, so their first soundings collide.
+        graph.connect(sounding_source(16, 1e6, 10.0, count=6, transmitter=transmitter), (air, port))
+    graph.connect(air, csi_estimator(1, 16, 1e6), sink)
+    graph.run()
+    names = [str(tag.value) for tag in sink.tags() if str(tag.key) == "transmitter"]
+    assert names[-9:] == ["5", ""] * 4 + ["5"]
+    np.testing.assert_allclose(sink.data()[-160:], 1, atol=1e-3)

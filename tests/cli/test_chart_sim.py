@@ -1,15 +1,9 @@
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from gnuradio import blocks, gr
 
-from relaychart.blocks.messages import from_time
-from relaychart.blocks.sounding_source import sounding_source
-from relaychart.blocks.walk_channel import walk_channel
 from relaychart.chart import Chart
-from relaychart.chart.sounding_receiver import SoundingReceiver
 from relaychart.cli.main import main
 from relaychart.files.readers import open_csi
 from relaychart.flowgraphs import chart as chart_graph
@@ -72,62 +66,9 @@ def test_a_site_is_scored_on_a_later_walk_and_in_metres_with_its_geometry(chart_
     assert summary["received"] == 6000 and summary["error_m"] <= summary["direct_error_m"] < 2
 
 
-class SimulatedUsrp(gr.hier_block2):
-    def __init__(self, sample_rate, channels):
-        super().__init__("usrp", gr.io_signature(0, 0, 0), gr.io_signature(channels, channels, 8))
-        self.sender = sounding_source(64, sample_rate, count=150, timed=True)
-        self.air = walk_channel(columns=channels, sample_rate=sample_rate)
-        self.connect(self.sender, self.air)
-        for channel in range(channels):
-            self.connect((self.air, channel), (self, channel))
-
-
-def test_the_usrp_receiver_with_a_simulated_radio_in_its_place(chart_sim, monkeypatch):
-    opened = []
-
-    def open_receiver(hardware, frequency, sample_rate, channels):
-        opened.append((hardware.rx_gain, frequency, sample_rate, SimulatedUsrp(sample_rate, channels)))
-        return opened[0][-1]
-
-    monkeypatch.setattr(usrp, "open_receiver", open_receiver)
-    summary = json.loads(
-        chart_sim("--radio uhd --frequency 2.45e9 --channels 2 --rx-gain 30 --model a --json").out
-    )
-    assert opened[0][:3] == (30, 2.45e9, 10e6)
-    assert (summary["soundings"], summary["dropped"], "tw" in summary) == (150, 0, False)
-    assert Chart.load("a").antennas == 2
-
-
-class ShortLivedUsrpSink(gr.hier_block2):
-    def __init__(self):
-        super().__init__("usrp", gr.io_signature(1, 1, 8), gr.io_signature(0, 0, 0))
-        self.kept, self.now = blocks.vector_sink_c(), 1234.567
-        self.connect(self, blocks.head(8, 30_000), self.kept)
-
-    def set_time_unknown_pps(self, time):
-        self.now = time.get_real_secs() + 1.2
-
-    def get_time_now(self):
-        return SimpleNamespace(get_real_secs=lambda: self.now)
-
-
-def test_the_usrp_transmitter_sends_what_the_receiver_finds(chart_sim, monkeypatch):
-    sink = ShortLivedUsrpSink()
-    monkeypatch.setattr(usrp, "open_transmitter", lambda *args, bursts: None if bursts else sink)
-    chart_sim("--radio uhd --transmit --frequency 2.45e9 --rate 1000")
-    found = SoundingReceiver(1, 64).push(np.array([sink.kept.data()]))
-    assert [each.start for each in found] == [0, 10_000, 20_000]
-
-
-def test_on_a_shared_clock_it_sends_timed_bursts_from_the_pps(chart_sim, monkeypatch):
-    pytest.importorskip("gnuradio.uhd")  # only for its type of time
-    sink = ShortLivedUsrpSink()
-    monkeypatch.setattr(usrp, "open_transmitter", lambda *args, bursts: sink if bursts else None)
-    chart_sim(
-        "--radio uhd --transmit --frequency 1e9 --clock shared --clock-source gpsdo --time-source gpsdo"
-    )
-    times = [from_time(tag.value) for tag in sink.kept.tags() if str(tag.key) == "tx_time"]
-    np.testing.assert_allclose(times[:3], np.array([15, 16, 17]) / 7, atol=1e-7)
+def test_a_round_trip_charts_in_the_commands_simulation(chart_sim):
+    summary = json.loads(chart_sim(f"{SMALL} --sounding --clock round-trip --tone 0.5 --loss 0.1 --json").out)
+    assert 340 < summary["soundings"] < 370 and summary["rejected"] == 0 and summary["tw"] > 0.9
 
 
 @pytest.mark.parametrize(
@@ -138,6 +79,12 @@ def test_on_a_shared_clock_it_sends_timed_bursts_from_the_pps(chart_sim, monkeyp
         ("--radio uhd --frequency 1e9", "--model FILE or --record"),
         ("--radio uhd --frequency 1e9 --model no/folder", "no folder"),
         ("--radio uhd --frequency 1e9 --transmit --clock shared", "--time-source"),
+        ("--radio uhd --frequency 1e9 --transmit --transmitter 8", "from 0 to 7"),
+        ("--radio uhd --frequency 1e9 --transmit --clock round-trip --rate 500", "at most 379"),
+        ("--radio uhd --frequency 1e9 --model a --transmitter 1", "is for a walker"),
+        ("--clock round-trip", "needs --sounding"),
+        ("--sounding --loss 0.1", "needs --clock round-trip"),
+        ("--sounding --clock round-trip --loss 5", "loss must be from 0 to 1"),
         ("--resume", "needs --model"),
         ("--walk nowhere", "no walk nowhere"),
         ("--geometry", "needs an indoor site"),

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from relaychart.cli import doctor, grc
+from relaychart.cli import doctor, grc, uhd_files
 from relaychart.cli.main import COMMANDS, main
 
 
@@ -37,7 +37,33 @@ def test_the_demo_leaves_both_plots(tmp_path, capsys, monkeypatch):
     assert float(re.search(r"On a later walk:\n.* and (\S+) m with none", capsys.readouterr().out)[1]) < 0.6
 
 
-def test_the_doctor_passes_and_then_names_a_fault_with_its_remedy(capsys, monkeypatch):
+@pytest.fixture
+def uhd_host(tmp_path, monkeypatch):
+    """Its files, with Debian 12's rules."""
+    for name in ("uhd_images_downloader", "usrp_b200_fw.hex", "usrp_b210_fpga.bin"):
+        (tmp_path / name).touch(0o755)
+    rule = 'SUBSYSTEMS=="usb", ATTRS{idVendor}=="2500", ATTRS{idProduct}=="%s", MODE:="0666"\n'
+    (tmp_path / "60-uhd.rules").write_text(rule % "0020" + rule % "0021" + "#" + rule % "0022")
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("UHD_IMAGES_DIR", str(tmp_path))
+    monkeypatch.setattr(uhd_files, "RULE_FOLDERS", [tmp_path])
+    return tmp_path
+
+
+def test_the_doctor_says_how_to_get_what_a_usb_radio_needs(capsys, monkeypatch, uhd_host):
+    assert uhd_files.udev_rules().endswith('for a B205mini, copy a rule with idProduct "0022"')
+    for name in ("uhd_images_downloader", "usrp_b200_fw.hex", "60-uhd.rules"):
+        (uhd_host / name).unlink()
+    monkeypatch.setenv("PATH", str(uhd_host))
+    monkeypatch.setattr(doctor, "CHECKS", doctor.CHECKS[-3:])
+    assert main(["doctor"]) == 0
+    report = capsys.readouterr().out
+    assert re.search("missing +uhd-host.*\n.*apt install uhd-host", report)
+    assert re.search("missing +images.*lacks usrp_b200_fw.hex\n.*uhd_images_downloader", report)
+    assert re.search("missing +udev rules.*\n.*udevadm", report)
+
+
+def test_the_doctor_passes_and_then_names_a_fault_with_its_remedy(capsys, monkeypatch, uhd_host):
     assert main(["doctor"]) == 0
     assert capsys.readouterr().out.count("ok  ") == len(doctor.CHECKS)
     monkeypatch.setitem(sys.modules, "torch", None)

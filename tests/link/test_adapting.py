@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from relaychart.files.profile import Profile
 from relaychart.link import SCHEMES
-from relaychart.link.profile import Profile
 from relaychart.link.simulation import Simulation
 from relaychart.sim.air import Conditions
 from support.link import Exchange, listen

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from relaychart.dsp.radio_time import from_device_time, to_device_time
 from relaychart.errors import UserError
+from relaychart.files.profile import Profile
 from relaychart.link import NODES
 from relaychart.link.diagnosis import Watchdog
 from relaychart.link.end_station import EndStation
 from relaychart.link.mac.cycle import CYCLE_SAMPLES
 from relaychart.link.phy.waveform import SPS
-from relaychart.link.profile import Profile
 from relaychart.link.relay_station import RelayStation
 from relaychart.link.simulation import Simulation
 from relaychart.link.transport.traffic import SeededTraffic
@@ -78,7 +78,7 @@ def test_files_arrive_exactly(tmp_path, sizes, conditions):
 
 
 def test_radio_faults_are_counted_and_survived(tmp_path):
-    exchange = Exchange(tmp_path, 12_000, 12_000, late=0.12, underflow=0.12, overflows=1.5)
+    exchange = Exchange(tmp_path, 12_000, 12_000, late=0.15, underflow=0.2, overflows=1.5)
     exchange.finish()
     for station in exchange.link.stations.values():
         assert min(station.counts[fault] for fault in ("late", "underflows", "overflows")) > 0

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from scipy.special import j0
 
+from relaychart.dsp.bursts import padded
 from relaychart.dsp.radio_time import from_device_time, to_device_time
 from relaychart.errors import UserError
 from relaychart.sim.air import RADIOS, Air, Conditions
 from relaychart.sim.air_fading import Fading
 from relaychart.sim.air_path import carrier, resample
+from relaychart.sim.air_radio import PACKET
+from relaychart.sim.oscillator import Oscillator
 
 RATE = 500e3
 IDEAL = {"carrier_ppm": 0, "clock_ppm": 0, "power_on": 0, "first_sample": 0, "grid": 0, "rx_gain_db": 0}
@@ -27,7 +30,7 @@ def heard(air, name="relay", steps=12):
 
 
 def from_a(air, time=(0, 0.05), burst=BURST):
-    assert air.transmit("a", time, burst) == "burst_ack"
+    assert air.transmit("a", time, burst) == ["burst_ack"]
     return heard(air)
 
 
@@ -66,17 +69,31 @@ def test_a_radio_rounds_times_to_its_grid_and_hides_its_latency():
     assert onset(from_a(air_with(relay={"clock_ppm": 80}))) == onset(plain) + 2
 
 
-def test_a_burst_inside_the_host_latency_or_over_another_is_late():
+def radiating(air):
+    """The first and the last sample heard, less the path's delay."""
+    delay, _ = air._paths["a", "relay"]
+    return (np.flatnonzero(np.abs(heard(air)) > 0.025)[[0, -1]] - round(delay * RATE)).tolist()
+
+
+def test_the_head_and_the_tail_of_a_burst_are_cut_and_padding_saves_them():
+    bare, safe = air_with(), air_with()
+    bare.transmit("a", (0, 0.05), BURST)
+    safe.transmit("a", *padded(BURST, 25_000, RATE))
+    assert (radiating(bare), radiating(safe)) == ([25_015, 34_980], [25_000, 34_999])
+
+
+def test_a_late_burst_loses_only_its_late_packets():
     air = air_with()
-    events = [air.transmit("a", (0, time), BURST) for time in (0.029, 0.031, 0.04)]
-    assert events == ["time_error", "burst_ack", "time_error"]
+    assert air.transmit("a", (0, 0.029), BURST) == ["time_error"] * 2 + ["burst_ack"]
+    assert air.transmit("a", (0, 0.02), BURST) == ["time_error"] * 28  # It waits behind the first.
+    assert radiating(air) == [14_500 + 2 * PACKET + 15, 24_480]
 
 
 def test_converters_clip_and_a_sending_radio_is_deaf():
     assert np.abs(from_a(air_with(level_db=20)).view(np.float32)).max() == 1
     air = air_with()
     air.transmit("relay", (0, 0.05), BURST * 0.1)
-    assert np.array_equal(from_a(air)[25_000:35_000], BURST * 0.1)
+    assert np.array_equal(from_a(air)[25_015:34_981], BURST[15:-19] * 0.1)
 
 
 def test_an_overflow_loses_samples_and_gives_the_time_again():
@@ -123,7 +140,7 @@ def test_echoes_have_the_delay_spread_asked_for():
 
 def test_a_users_channel_acts_on_its_path_and_is_checked():
     def weak_to_the_relay(sender, receiver, samples, time):
-        assert (sender, time) == ("a", pytest.approx(0.05))
+        assert (sender, time) == ("a", pytest.approx(0.05 + 30e-6))
         return samples * (0.1 if receiver == "relay" else 1)
 
     assert from_a(air_with(channel=weak_to_the_relay)) == pytest.approx(0.1 * from_a(air_with()), abs=1e-5)
@@ -140,3 +157,11 @@ def test_interference_and_distortion_are_relative_to_the_signal():
     assert abs(heard(air_with(tone=3, clipping=1)).real).max() == pytest.approx(rms)
     assert heard(air_with(tone=1, iq_gain_db=6)).imag.max() == pytest.approx(2 * rms, rel=0.01)
     assert abs(from_a(air_with(compression=1))[30_000]) == pytest.approx(rms / 2**0.25, rel=0.01)
+
+
+def test_an_oscillator_wanders_as_asked_and_its_reading_can_be_undone():
+    oscillator = Oscillator(2.5, 0.01, np.random.default_rng(0))
+    rates = np.diff([oscillator.reading(second) for second in range(1000)]) - 1
+    assert rates[0] == pytest.approx(2.5e-6, abs=3e-8)
+    assert np.sqrt(np.mean(np.diff(rates) ** 2) / 2) == pytest.approx(1e-8 / 3**0.5, rel=0.1)  # Allan's
+    assert oscillator.true_time(oscillator.reading(777.7)) == pytest.approx(777.7, abs=1e-12)

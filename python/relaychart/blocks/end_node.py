@@ -6,8 +6,8 @@ from relaychart.blocks.messages import BadMessage, Pmt, from_pdu, to_pdu
 from relaychart.blocks.station import StationBlock
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
+from relaychart.files.profile import ProfileLike, load_profile
 from relaychart.link.end_station import EndStation
-from relaychart.link.profile import ProfileLike, load_profile
 from relaychart.link.station import Report
 from relaychart.link.transport.traffic import SeededTraffic
 from relaychart.link.transport.transfer import Transfer

@@ -6,8 +6,8 @@ from relaychart.blocks import keys
 from relaychart.blocks.messages import to_pdu
 from relaychart.blocks.station import StationBlock
 from relaychart.files.outputs import StrPath
+from relaychart.files.profile import ProfileLike, load_profile
 from relaychart.link.mac.planner import Policy
-from relaychart.link.profile import ProfileLike, load_profile
 from relaychart.link.relay_station import RelayStation
 from relaychart.link.replay import Replay
 from relaychart.link.station import Report

@@ -3,11 +3,23 @@
 import argparse
 
 from relaychart.cli.arguments import count, flag, image, natural, positive
-from relaychart.cli.link import HARDWARE
+from relaychart.cli.hardware import HARDWARE, add_hardware_arguments
 from relaychart.errors import UserError
 
-SIMULATION = ("walk", "samples", "snr", "jitter", "offset", "rows", "columns", "geometry")
-USRP = ("transmit", "channels", "frequency", "rate", "seconds", "profile", "site", *HARDWARE)
+SOUNDING = ("offset", "tone", "ppm", "wander", "loss")
+SIMULATION = ("walk", "samples", "snr", "jitter", "rows", "columns", "geometry", *SOUNDING)
+USRP = (
+    "transmit",
+    "transmitter",
+    "lead",
+    "channels",
+    "frequency",
+    "rate",
+    "seconds",
+    "profile",
+    "site",
+    *HARDWARE,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--bandwidth", type=positive, metavar="HZ", help="default 20e6; uhd: 8e6, at 10 MS/s")
     parser.add_argument(
         "--clock",
-        choices=["shared", "free"],
-        help="whether the sounding transmitter has the receiver's time (default shared; uhd: free)",
+        choices=["shared", "round-trip", "free"],
+        help="the walker has the array's time, answers its beacon, or neither (default shared; uhd: free)",
     )
     parser.add_argument("--seed", type=natural, default=0)
 
@@ -57,10 +69,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     sim.add_argument(
         "--offset", type=float, metavar="HZ", help="carrier offset of those bursts (default 5e3)"
     )
+    sim.add_argument(
+        "--tone", type=float, metavar="X", help="amplitude of an interfering tone, over their rms"
+    )
+    sim.add_argument(
+        "--ppm",
+        type=float,
+        metavar="X",
+        help="round trip: each oscillator's largest error (2.5); shared: drift (0)",
+    )
+    sim.add_argument(
+        "--wander", type=float, metavar="PPM", help="round trip: its random walk in a second (0.01)"
+    )
+    sim.add_argument("--loss", type=float, metavar="X", help="round trip: share of the beacons lost (0.05)")
 
     usrp = parser.add_argument_group("USRP")
     usrp.add_argument(
         "--transmit", action="store_true", default=None, help="be the walker, and send soundings"
+    )
+    usrp.add_argument(
+        "--transmitter", type=natural, metavar="N", help="that walker's number, up to 7 (default 0)"
     )
     usrp.add_argument("--channels", type=count, metavar="N", help="receive antennas (default 4)")
     usrp.add_argument(
@@ -69,9 +97,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     usrp.add_argument("--frequency", type=positive, metavar="HZ", help="no USRP is opened without one")
     usrp.add_argument("--rate", type=positive, help="soundings a second (default 7)")
     usrp.add_argument("--seconds", type=positive, help="stop after this long (default: at Ctrl-C)")
-    usrp.add_argument("--profile", metavar="FILE", help="as for `link`: [relay] receives and [a] transmits")
-    for name, (kind, text) in HARDWARE.items():
-        usrp.add_argument(flag(name), type=kind, help=text)
+    usrp.add_argument("--profile", metavar="FILE", help="as for `link`, with sections [array] and [walker]")
+    usrp.add_argument(
+        "--lead", type=positive, help="seconds by which bursts go to the radio early (default 0.05)"
+    )
+    add_hardware_arguments(usrp)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -91,7 +121,11 @@ def _check(args: argparse.Namespace) -> None:
     if args.radio == "sim":
         refuse(USRP, "needs --radio uhd")
         refuse(("jitter",) if args.sounding else (), "is for direct CSI; for soundings, see --clock free")
-        refuse(() if args.sounding else ("offset", "clock"), "needs --sounding")
+        refuse(() if args.sounding else ("clock", *SOUNDING), "needs --sounding")
+        if args.clock == "round-trip":
+            refuse(("offset",), "follows from --ppm on a round trip")
+        else:
+            refuse(("wander", "loss"), "needs --clock round-trip")
     else:
         refuse(SIMULATION, "is for the simulated radio only")
         if args.transmit:
@@ -99,7 +133,9 @@ def _check(args: argparse.Namespace) -> None:
                 ("model", "record", "calibration", "channels", "site"),
                 "is for the receiver, not for --transmit",
             )
-        elif not (args.model or args.record):
-            raise UserError("a walk can't be played again: keep it with --model FILE or --record NAME")
+        else:
+            refuse(("transmitter",), "is for a walker: add --transmit")
+            if not (args.model or args.record):
+                raise UserError("a walk can't be played again: keep it with --model FILE or --record NAME")
     if args.existing and not (args.model or args.record):
         raise UserError(f"--{args.existing} needs --model or --record")

@@ -11,15 +11,16 @@ from typing import Any
 from tqdm import tqdm
 
 from relaychart.cli import chart_summary
-from relaychart.cli.link import HARDWARE
+from relaychart.cli.hardware import HARDWARE
 from relaychart.displays.scene import Room
 from relaychart.errors import UserError
 from relaychart.files.outputs import claim
+from relaychart.files.profile import load_profile
 from relaychart.files.site import read_site
 from relaychart.flowgraphs import chart_feeds as feeds
 from relaychart.flowgraphs.chart import ChartGraph
+from relaychart.flowgraphs.chart_usrps import Usrp, UsrpFeed, WalkerGraph
 from relaychart.flowgraphs.running import run_to_end
-from relaychart.link.profile import load_profile
 from relaychart.sim.site import SITES
 
 
@@ -32,12 +33,7 @@ def learn(args: Namespace) -> None:
 
     def show(progress: tqdm) -> None:
         point = ", ".join(f"{value:.1f}" for value in graph.latest_point())
-        heard = (
-            f", {feed.estimator.rejected} rejected, {feed.estimator.gaps} overflows"
-            if feed.live and feed.estimator
-            else ""
-        )
-        progress.set_postfix_str(f"at ({point}){heard}", refresh=False)
+        progress.set_postfix_str(f"at ({point}){_radio_news(feed)}", refresh=False)
         progress.update(graph.sink.received - progress.n)
 
     try:
@@ -70,9 +66,29 @@ def learn(args: Namespace) -> None:
 
 
 def transmit(args: Namespace) -> None:
-    graph = feeds.SounderGraph(*_usrp(args, "a"))
-    _run(graph, args.seconds, None, lambda progress: progress.update(graph.source.soundings - progress.n))
-    print(f"sent {graph.source.soundings:,} soundings")
+    graph = WalkerGraph(_usrp(args, "walker"), args.transmitter or 0)
+    counts, news = (
+        graph.walker.counts,
+        "{late:,} late" + ", {beacons:,} beacons heard" * (args.clock == "round-trip"),
+    )
+
+    def show(progress: tqdm) -> None:
+        progress.set_postfix_str(news.format_map(counts), refresh=False)
+        progress.update(counts["sent"] - progress.n)
+
+    try:
+        _run(graph, args.seconds, None, show)
+    finally:
+        print(f"sent {counts['sent']:,} soundings, {news.format_map(counts)}")
+
+
+def _radio_news(feed: feeds.Feed) -> str:
+    if not (feed.live and (estimator := feed.estimator)):
+        return ""
+    beacons = ", {sent:,} beacons, {late:,} late".format_map(feed.beacon.counts) if feed.beacon else ""
+    return (
+        f", SNR {estimator.snr_db:.0f} dB, {estimator.rejected} rejected, {estimator.gaps} overflows{beacons}"
+    )
 
 
 def _run(graph: Any, seconds: float | None, total: int | None, show: Callable[[tqdm], object]) -> None:
@@ -89,7 +105,7 @@ def _run(graph: Any, seconds: float | None, total: int | None, show: Callable[[t
 
 def _feed(args: Namespace) -> feeds.Feed:
     if args.radio == "uhd":
-        feed = feeds.UsrpFeed(*_usrp(args, "relay"))
+        feed = UsrpFeed(_usrp(args, "array"))
         if args.site:
             feed.locate_in(read_site(args.site))
         return feed
@@ -98,7 +114,7 @@ def _feed(args: Namespace) -> feeds.Feed:
     )
     scene = _given(
         walk=args.walk, samples=args.samples, snr_db=args.snr, jitter_ns=args.jitter, offset_hz=args.offset
-    )
+    ) | _given(clock=args.clock, tone=args.tone, ppm=args.ppm, wander=args.wander, loss=args.loss)
     if args.walk in SITES:
         if args.sounding:
             raise UserError("--sounding needs an outdoor walk: a site gives CSI only")
@@ -108,16 +124,14 @@ def _feed(args: Namespace) -> feeds.Feed:
     if args.geometry:
         raise UserError(f"--geometry needs an indoor site: --walk {' or '.join(SITES)}")
     kind = feeds.SoundedWalkFeed if args.sounding else feeds.WalkFeed
-    return kind(feeds.Array(**array), feeds.Scene(**scene, shared_clock=args.clock != "free", seed=args.seed))
+    return kind(feeds.Array(**array), feeds.Scene(**scene, seed=args.seed))
 
 
-def _usrp(args: Namespace, node: str) -> tuple[feeds.Array, feeds.Usrp]:
-    settings = {name: getattr(args, name) for name in (*HARDWARE, "frequency")}
+def _usrp(args: Namespace, node: str) -> Usrp:
+    settings = {name: getattr(args, name) for name in (*HARDWARE, "frequency", "lead")}
     profile = load_profile(args.profile or "").changed(node, **settings)
     array = feeds.Array(1, args.channels or 4, args.subcarriers or 64, args.bandwidth or 8e6)
-    return array, feeds.Usrp(
-        profile.radios[node], profile.frequency, args.rate or 7.0, args.clock == "shared"
-    )
+    return Usrp(node, profile, array, args.rate or 7.0, args.clock or "free")
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-from relaychart.cli import grc
+from relaychart.cli import grc, uhd_files
 
 _LIBRARIES = ["scipy", "matplotlib", "tqdm", "threadpoolctl", "sigmf", "h5py"]
 _LIBRARIES += ["google.protobuf", "crc32c", "charset_normalizer"]
@@ -110,7 +110,22 @@ CHECKS = [
     Check("blocks", _blocks, "install gr-relaychart again"),
     Check("GRC", _companion, "apt install gnuradio gir1.2-gtk-3.0", required=False),
     Check("displays", _displays, "apt install python3-pyqt5 python3-pyqtgraph", required=False),
-    Check("UHD", _uhd, "only USRPs need it: apt install gnuradio uhd-host", required=False),
+    # Only USRPs need the rest.
+    Check("UHD", _uhd, "apt install gnuradio; with conda, gnuradio-uhd", required=False),
+    Check("uhd-host", uhd_files.host_tools, "apt install uhd-host; conda's uhd has the same", required=False),
+    Check(
+        "images",
+        uhd_files.images,
+        "sudo uhd_images_downloader -t b2xx (with conda, no sudo), or set UHD_IMAGES_DIR to where they are",
+        required=False,
+    ),
+    Check(
+        "udev rules",
+        uhd_files.udev_rules,
+        "apt install uhd-host, or copy UHD's uhd-usrp.rules to /etc/udev/rules.d. Then run "
+        "sudo udevadm control --reload-rules, and plug the radio in again",
+        required=False,
+    ),
 ]
 
 

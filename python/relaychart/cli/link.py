@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from relaychart.cli.arguments import DEMAPPERS, demapper, flag, positive
+from relaychart.cli.hardware import HARDWARE, add_hardware_arguments
 from relaychart.cli.sweeping import add_running_arguments
 from relaychart.errors import UserError
 from relaychart.link import SCHEMES
@@ -35,15 +36,6 @@ SHARED = {
     "frequency": "Hz; no USRP is opened without one (simulation: 915e6)",
     "symbol_rate": "Bd; the radios run at twice this (default 250e3)",
     "lead": "seconds by which bursts go to the radio early (default 0.05)",
-}
-HARDWARE = {
-    "device": (str, "UHD's device arguments, such as serial=31AB2C4"),
-    "tx_gain": (float, "dB (default 0)"),
-    "rx_gain": (float, "dB (default 20)"),
-    "tx_antenna": (str, "default TX/RX"),
-    "rx_antenna": (str, "default RX2"),
-    "clock_source": (str, "internal, external or gpsdo"),
-    "time_source": (str, "internal, external or gpsdo"),
 }
 
 
@@ -104,9 +96,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     radio.add_argument("--profile", metavar="FILE", default="", help="settings for all three hosts")
     for name, text in SHARED.items():
         radio.add_argument(flag(name), type=positive, help=text)
-    usrp = parser.add_argument_group("USRP")
-    for name, (kind, text) in HARDWARE.items():
-        usrp.add_argument(flag(name), type=kind, help=text)
+    add_hardware_arguments(parser.add_argument_group("USRP"))
     simulation = parser.add_argument_group("simulation")
     simulation.add_argument(
         "--snr",

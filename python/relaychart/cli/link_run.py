@@ -14,16 +14,17 @@ from tqdm import tqdm
 from relaychart.blocks.end_node import end_node
 from relaychart.blocks.relay_node import relay_node
 from relaychart.blocks.station import StationBlock
-from relaychart.cli.link import HARDWARE, SHARED, given_conditions
+from relaychart.cli.hardware import HARDWARE
+from relaychart.cli.link import SHARED, given_conditions
 from relaychart.cli.link_summary import format_summary, summarise
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath, claim
+from relaychart.files.profile import Profile, load_profile
 from relaychart.files.recording import claim_recording, recording_paths
 from relaychart.flowgraphs.link import LinkGraph
 from relaychart.link import NODES, SOURCES
 from relaychart.link.diagnosis import Watchdog, starting_seconds
 from relaychart.link.phy.waveform import SPS
-from relaychart.link.profile import Profile, load_profile
 from relaychart.link.reports import CsvLog, Probe, RunTally
 from relaychart.link.simulation import node_seed
 from relaychart.radio import simulated_air

@@ -6,9 +6,9 @@ from itertools import product
 from relaychart.cli.link import SHARED, given_conditions
 from relaychart.cli.sweeping import Presenter, Results
 from relaychart.displays.link_plots import link_figure
+from relaychart.files.profile import load_profile
 from relaychart.flowgraphs.link_sweep import LinkPoint, sweep
 from relaychart.link.mac.planner import Policy
-from relaychart.link.profile import load_profile
 from relaychart.sim.air import Conditions
 
 

@@ -6,6 +6,7 @@ torch and GNU Radio only inside `run`, so that help and argument errors come at 
 
 import argparse
 import importlib
+import logging
 import signal
 import sys
 from collections.abc import Sequence
@@ -40,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
     args = parser.parse_args(argv)
 
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("relaychart.radio").setLevel(logging.INFO)  # what each USRP took
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return module.run(args)

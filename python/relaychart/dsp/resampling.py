@@ -1,10 +1,12 @@
-"""Resampling by parts in a million, as between two free-running sample clocks."""
+"""Resampling by parts in a million or by part of a sample, as between two free-running sample clocks."""
 
 import math
 from functools import lru_cache
 
 import numpy as np
 from scipy import fft
+
+from relaychart.dsp.phasors import phasor
 
 _NEGLIGIBLE_TERM = 2e-3  # of the signal's amplitude: -54 dB
 
@@ -28,3 +30,11 @@ def stretched(spectrum: np.ndarray, length: int, stretch: float) -> np.ndarray:
         out += factor * fft.ifft(spectrum)[:length]
         order += 1
     return out
+
+
+def delayed(samples: np.ndarray, delay: float) -> np.ndarray:
+    """complex64 `samples` that end in silence, `delay` samples later."""
+    size = fft.next_fast_len(len(samples))
+    return fft.ifft(fft.fft(samples, size) * phasor(radians_of_bins(size) * np.float32(-delay)))[
+        : len(samples)
+    ]

@@ -1,4 +1,4 @@
-"""Where a chart's CSI comes from: a walk, soundings through simulated air, or soundings through USRPs."""
+"""Where a chart's CSI comes from: a walk, an indoor site, or soundings through simulated air."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,22 +8,22 @@ import numpy as np
 from gnuradio import gr
 
 from relaychart.blocks.csi_estimator import csi_estimator
+from relaychart.blocks.round_trip_source import round_trip_source
+from relaychart.blocks.sounding_nodes import array_beacon
 from relaychart.blocks.sounding_source import sounding_source
 from relaychart.blocks.walk_channel import walk_channel
 from relaychart.blocks.walk_source import walk_source
 from relaychart.chart import Geometry
-from relaychart.chart.sounding import SYMBOLS, Sounding
-from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 from relaychart.files.site import SiteFile
-from relaychart.link.profile import Hardware
-from relaychart.radio import usrp
 from relaychart.sim.site import Recording, Site, Testbed
 from relaychart.sim.site.survey import described
 from relaychart.sim.walk import load_walk
+from relaychart.sounding.burst import SYMBOLS, Sounding
+from relaychart.sounding.schedule import check_clock
+from relaychart.sounding.simulation import Unkindness
 
 _FIRST_SOUNDING = 1  # of the schedule; the simulated receiver is already listening by then
-_LEAD_SECONDS = 1.0  # from opening a USRP to its first timed burst
 _LATER_ROWS = 3000
 _HELD_OUT_EVERY = 5  # positions of a simulated walk
 
@@ -56,8 +56,12 @@ class Scene:
     snr_db: float = 20.0
     jitter_ns: float = 0.0  # of direct CSI
     offset_hz: float = 5e3  # of the sounding transmitter's carrier
-    shared_clock: bool = True  # whether that transmitter's bursts are timed by the receiver's clock
+    clock: str = "shared"  # what times that transmitter's bursts: or "free", or "round-trip"
     seed: int = 0
+    tone: float = 0.0  # an interferer's amplitude, over the rms of a sounding
+    ppm: float | None = None  # of a shared clock, 0; for a round trip, see `Unkindness`, like the next two
+    wander: float = Unkindness.wander
+    loss: float = Unkindness.loss
 
 
 class Feed:
@@ -68,6 +72,7 @@ class Feed:
     live = False  # whether it goes on when it isn't read
     length: int | None = None  # vectors, at most
     estimator: csi_estimator | None = None
+    beacon: array_beacon | None = None
     groups: np.ndarray | None = None  # as for `Chart.fit`, like the next
     geometry: Geometry | None = None
     site: SiteFile | None = None
@@ -96,9 +101,12 @@ class Feed:
         """Another walk over the same ground, to score a chart on, if there can be one."""
         return None
 
-    def _estimate(self, graph: gr.top_block, radio: Any, shared_clock: bool) -> csi_estimator:
-        array, schedule_rate = self.array, self.rate if shared_clock else 0.0
-        self.estimator = csi_estimator(array.antennas, array.subcarriers, array.sample_rate, schedule_rate)
+    def _estimate(self, graph: gr.top_block, radio: Any, clock: str) -> csi_estimator:
+        check_clock(clock)
+        array, schedule_rate = self.array, 0.0 if clock == "free" else self.rate
+        self.estimator = csi_estimator(
+            array.antennas, array.subcarriers, array.sample_rate, schedule_rate, clock == "round-trip"
+        )
         for antenna in range(self.array.antennas):
             graph.connect((radio, antenna), (self.estimator, antenna))
         return self.estimator
@@ -142,8 +150,32 @@ class SoundedWalkFeed(WalkFeed):
 
     def attach(self, graph: gr.top_block) -> Any:
         array, scene = self.array, self._scene
-        # The estimator averages the symbols, and drops the noise outside their band.
-        snr_db = scene.snr_db - 10 * math.log10(SYMBOLS / Sounding(array.subcarriers).band_share)
+        air = {
+            "walk": self._walk,
+            "rows": array.rows,
+            "columns": array.columns,
+            "sample_rate": array.sample_rate,
+            # The estimator averages the symbols, and drops the noise outside their band.
+            "snr_db": scene.snr_db - 10 * math.log10(SYMBOLS / Sounding(array.subcarriers).band_share),
+            "tone": scene.tone,
+            "seed": scene.seed,
+        }
+        radio = self._round_trip(air) if scene.clock == "round-trip" else self._one_way(graph, air)
+        return self._estimate(graph, radio, scene.clock)
+
+    def _round_trip(self, air: dict[str, Any]) -> round_trip_source:
+        scene = self._scene
+        return round_trip_source(
+            subcarriers=self.array.subcarriers,
+            ppm=Unkindness.ppm if scene.ppm is None else scene.ppm,
+            wander=scene.wander,
+            loss=scene.loss,
+            count=len(self._walk),
+            **air,
+        )
+
+    def _one_way(self, graph: gr.top_block, air: dict[str, Any]) -> walk_channel:
+        array, scene = self.array, self._scene
         sender = sounding_source(
             array.subcarriers,
             array.sample_rate,
@@ -152,20 +184,13 @@ class SoundedWalkFeed(WalkFeed):
             True,
             _FIRST_SOUNDING / self.rate,
         )
-        air = walk_channel(
-            self._walk,
-            array.rows,
-            array.columns,
-            array.sample_rate,
-            snr_db,
-            scene.offset_hz,
-            scene.seed,
-            scene.shared_clock,
+        channel = walk_channel(
+            offset_hz=scene.offset_hz, shared_clock=scene.clock == "shared", ppm=scene.ppm or 0.0, **air
         )
         # A few bursts at a time: for a large array, a full buffer of them would delay a stop.
         sender.set_min_output_buffer(0, 8 * len(Sounding(array.subcarriers)))
-        graph.connect(sender, air)
-        return self._estimate(graph, air, scene.shared_clock)
+        graph.connect(sender, channel)
+        return channel
 
     def _steps(self, t: np.ndarray) -> np.ndarray:
         return np.round(t * self.rate).astype(int) - _FIRST_SOUNDING
@@ -194,60 +219,3 @@ class SiteFeed(Feed):
 
     def later_walk(self) -> Recording:
         return self._testbed.record(1, _LATER_ROWS, self._scene.snr_db)
-
-
-@dataclass(frozen=True)
-class Usrp:
-    """One end of a sounded link. With `shared_clock`, both ends have the same 10 MHz and PPS, or GPS."""
-
-    hardware: Hardware
-    frequency: float  # Hz
-    rate: float = 7.0  # soundings a second
-    shared_clock: bool = False
-
-    def __post_init__(self) -> None:
-        sources = {self.hardware.clock_source, self.hardware.time_source}
-        if self.shared_clock and sources & {"", "internal"}:
-            raise UserError("a shared clock needs --clock-source and --time-source: external or gpsdo")
-        if self.shared_clock and self.rate % 1:
-            # The two ends agree on where seconds begin, but not on how many have passed.
-            raise UserError(f"a shared clock needs a whole number of soundings a second, not {self.rate:g}")
-
-
-class UsrpFeed(Feed):
-    """Soundings from a synchronised USRP with a channel for each antenna."""
-
-    live = True
-
-    def __init__(self, array: Array, radio: Usrp) -> None:
-        self.array, self._radio, self.rate = array, radio, radio.rate
-
-    def attach(self, graph: gr.top_block) -> Any:
-        array, radio = self.array, self._radio
-        source = usrp.open_receiver(radio.hardware, radio.frequency, array.sample_rate, array.antennas)
-        if radio.shared_clock and array.antennas == 1:  # several channels have been aligned already
-            _start_clock_at_pps(source)
-        return self._estimate(graph, source, radio.shared_clock)
-
-
-class SounderGraph(gr.top_block):
-    """The walker's side of `UsrpFeed`: one USRP that sends soundings until it is stopped."""
-
-    def __init__(self, array: Array, radio: Usrp) -> None:
-        super().__init__("sounder")
-        timed = radio.shared_clock
-        self.source = sounding_source(array.subcarriers, array.sample_rate, radio.rate, timed=timed)
-        sink = usrp.open_transmitter(radio.hardware, radio.frequency, array.sample_rate, bursts=timed)
-        if timed:
-            _start_clock_at_pps(sink)
-            self.source.set_start_time(sink.get_time_now().get_real_secs() + _LEAD_SECONDS)
-        self.connect(self.source, sink)
-
-
-def _start_clock_at_pps(radio: Any) -> None:
-    from gnuradio import uhd  # not every GNU Radio has it, and only a real radio needs it
-
-    try:
-        radio.set_time_unknown_pps(uhd.time_spec(0.0))
-    except RuntimeError as error:
-        raise UserError(f"the USRP gets no PPS: {' '.join(str(error).split())}") from error

@@ -8,8 +8,8 @@ from gnuradio import gr
 
 from relaychart.blocks.station import StationBlock
 from relaychart.files.outputs import StrPath
+from relaychart.files.profile import Profile
 from relaychart.flowgraphs.running import run_to_end
-from relaychart.link.profile import Profile
 from relaychart.radio import radio_sink, radio_source, sample_recorder, simulated_air
 
 

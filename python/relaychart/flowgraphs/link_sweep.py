@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from relaychart.files.profile import Profile
 from relaychart.flowgraphs.sweep import Finished, Work, cores, run_all
 from relaychart.link import SOURCES
 from relaychart.link.diagnosis import starting_seconds
 from relaychart.link.mac.planner import Policy
-from relaychart.link.profile import Profile
 from relaychart.link.reports import RunTally
 from relaychart.link.simulation import Simulation
 from relaychart.link.transport import arq

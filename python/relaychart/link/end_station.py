@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from relaychart.errors import UserError
+from relaychart.files.profile import Profile
 from relaychart.link import SOURCES, downlink
 from relaychart.link.mac import frames
 from relaychart.link.mac.adaptation import Forecast, Quality, margins_alone
@@ -25,7 +26,6 @@ from relaychart.link.mac.cycle import (
 from relaychart.link.phy.acquisition import Arrival
 from relaychart.link.phy.slot import preamble
 from relaychart.link.phy.waveform import SPS, TAIL
-from relaychart.link.profile import Profile
 from relaychart.link.station import Report, Station
 from relaychart.link.transport.traffic import Traffic
 

@@ -8,6 +8,7 @@ from functools import partial, reduce
 
 import numpy as np
 
+from relaychart.files.profile import Profile
 from relaychart.link import SOURCES
 from relaychart.link.mac import frames
 from relaychart.link.mac.beacon import LONGEST_LAG, Beacon, Feedback, Measured
@@ -15,7 +16,6 @@ from relaychart.link.mac.cycle import BEACON, CYCLE_SAMPLES, RANGING, RANGING_RE
 from relaychart.link.mac.planner import Planner, Policy
 from relaychart.link.phy.receiver import Senders
 from relaychart.link.phy.waveform import SPS, TAIL
-from relaychart.link.profile import Profile
 from relaychart.link.station import Report, Station
 from relaychart.link.uplink import EDGE, Heard, UplinkReceiver, uncoded_errors
 from relaychart.relay.demappers import Demapper

@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from relaychart.dsp.bursts import faults
 from relaychart.dsp.radio_time import DeviceTime
+from relaychart.files.profile import Profile, ProfileLike, load_profile
 from relaychart.link import NODES, SOURCES
 from relaychart.link.end_station import EndStation
 from relaychart.link.mac.planner import Policy
 from relaychart.link.phy.waveform import AMPLITUDE, SPS
-from relaychart.link.profile import Profile, ProfileLike, load_profile
 from relaychart.link.relay_station import RelayStation
 from relaychart.link.station import Station
 from relaychart.link.transport.traffic import SeededTraffic, Traffic
@@ -67,4 +68,4 @@ class Simulation:
                     tap(chunk.samples, chunk.time)
                 if station := self.stations.get(name):
                     for burst in station.feed(chunk.samples, chunk.time):
-                        station.radio_event(self.air.transmit(name, burst.time, burst.samples))
+                        station.counts.update(faults(self.air.transmit(name, *burst)))

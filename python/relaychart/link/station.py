@@ -14,12 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from relaychart.dsp.radio_time import DeviceTime, from_device_time, to_device_time
+from relaychart.dsp.bursts import TimedBurst, padded
+from relaychart.dsp.radio_time import DeviceTime, from_device_time
+from relaychart.files.profile import Profile
 from relaychart.link import SOURCES
 from relaychart.link.mac.cycle import CYCLE_SAMPLES, Uplink
 from relaychart.link.phy.acquisition import Arrival
 from relaychart.link.phy.waveform import AMPLITUDE, SPS, TAIL, shape, shifted
-from relaychart.link.profile import Profile
 
 _KEPT = 2 * CYCLE_SAMPLES  # the longest window that a node may ask for
 _LONGEST_GAP = 64 * CYCLE_SAMPLES  # after a longer one, nothing that was learned about timing holds
@@ -27,12 +28,6 @@ _CLIP_LEVEL = 0.99
 _BADLY_CLIPPED = 0.1  # share of a window's values
 
 Report = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Burst:
-    time: DeviceTime  # of the first sample
-    samples: np.ndarray  # complex64
 
 
 @dataclass(frozen=True)
@@ -62,7 +57,7 @@ class Station:
         self._unbroken_since = 0
         self._buffer = np.empty(4 * _KEPT, np.complex64)
         self._filled = 0
-        self._bursts: list[Burst] = []
+        self._bursts: list[TimedBurst] = []
         self._agenda: list[tuple[int, int, Callable[[], None]]] = []  # a heap, by time and then by order
         self._order = itertools.count()
 
@@ -75,7 +70,7 @@ class Station:
     def cycle_seconds(self) -> float:
         return CYCLE_SAMPLES / self.sample_rate
 
-    def feed(self, samples: np.ndarray, time: DeviceTime | None = None) -> list[Burst]:
+    def feed(self, samples: np.ndarray, time: DeviceTime | None = None) -> list[TimedBurst]:
         """Take the next samples, with the radio's time of the first if it gave one (an rx_time tag)."""
         if time is not None or not self._started:
             self._set_time(*from_device_time(time or (0, 0.0), self.sample_rate))
@@ -98,10 +93,6 @@ class Station:
     def tell(self, report: Report) -> None:
         for listener in self.listeners:
             listener({"seconds": self.seconds} | report)
-
-    def radio_event(self, event: str) -> None:
-        """Count one of the transmitter's asynchronous events, by UHD's name for it."""
-        self.count(late=event == "time_error", underflows=event.startswith(("underflow", "seq_error")))
 
     def describe(self, node: str, arrival: Arrival) -> Report:
         """A report's entries for a burst whose `position` counts from where it was expected, or is NaN."""
@@ -148,7 +139,7 @@ class Station:
             return
         self.count(sent=1)
         samples = shifted(shape(np.float32(AMPLITUDE) * symbols, fraction % 1, rate), cfo)
-        self._bursts.append(Burst(to_device_time(start, self.sample_rate), samples))
+        self._bursts.append(padded(samples, start, self.sample_rate))
 
     def _set_time(self, whole: int, fraction: float) -> None:
         jump = whole - self.now + fraction - self._fraction

@@ -25,7 +25,7 @@ from relaychart.blocks.framing import Framer
 from relaychart.blocks.messages import Pmt, to_pmt, to_time_tag
 from relaychart.dsp.radio_time import DeviceTime
 from relaychart.errors import UserError
-from relaychart.link.profile import ProfileLike, load_profile
+from relaychart.files.profile import ProfileLike, load_profile
 from relaychart.link.simulation import make_air
 from relaychart.sim.air import STEP, Channel, Conditions
 from relaychart.sim.air_radio import Chunk
@@ -131,7 +131,7 @@ class simulated_air:
                     return None
             return self.air.steps, self._chunks.pop(node)
 
-    def transmit(self, node: str, time: DeviceTime, samples: np.ndarray) -> str:
+    def transmit(self, node: str, time: DeviceTime, samples: np.ndarray) -> list[str]:
         with self._changed:
             return self.air.transmit(node, time, samples, next(iter(self._unanswered[node]), None))
 
@@ -247,7 +247,8 @@ class simulated_sink(_Side):
         for first, (burst, due) in self._framer.timed_bursts(self, samples):
             while steps and steps[0][0] < first:
                 self._air.step_done(self._node, pmt.to_long(steps.popleft()[1]))
-            self._report(self._air.transmit(self._node, due, burst), due)
+            for event in self._air.transmit(self._node, due, burst):
+                self._report(event, due)
         for _, step in steps:
             self._air.step_done(self._node, pmt.to_long(step))
 

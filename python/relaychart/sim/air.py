@@ -14,7 +14,7 @@ from relaychart.dsp.radio_time import DeviceTime
 from relaychart.errors import UserError
 from relaychart.sim.air_fading import Fading
 from relaychart.sim.air_path import carrier, resample
-from relaychart.sim.air_radio import Chunk, Flaws, Radio, clip
+from relaychart.sim.air_radio import PACKET, Chunk, Flaws, Radio, clip, radiated
 from relaychart.sim.distortion import complex_noise, impair
 from relaychart.sim.impairments import Impairments
 
@@ -117,10 +117,14 @@ class Air:
         """Seconds since the start."""
         return self.steps * STEP
 
-    def transmit(self, name: str, time: DeviceTime, samples: np.ndarray, step: int | None = None) -> str:
-        """Hand a radio a timed burst. Returns UHD's event: "burst_ack", "time_error" or "underflow".
+    def transmit(
+        self, name: str, time: DeviceTime, samples: np.ndarray, step: int | None = None
+    ) -> list[str]:
+        """Hand a radio a timed burst. Returns UHD's events: "time_error", "underflow" and "burst_ack".
 
-        The burst is the host's answer to the samples of `step`, by default the latest.
+        The burst is the host's answer to the samples of `step`, by default the latest. If it is late, each
+        packet that is late is dropped with an event of its own, and the rest are sent. The radio keeps what
+        it was given, however far ahead, and whether or not its host still runs.
         """
         radio = self.radios[name]
         start = radio.position_of(time)
@@ -129,18 +133,28 @@ class Air:
         # Each burst has its own generator, so that its fate doesn't depend on when a thread brought it.
         rng = np.random.default_rng([self._burst_seed, RADIOS.index(name), abs(start)])
         late, underflow, share_sent = rng.random(3)
-        if start < earliest or late < self.conditions.late:
-            return "time_error"
-        event = "burst_ack"
-        if underflow < self.conditions.underflow:
-            event, samples = "underflow", samples[: 1 + int(share_sent * len(samples))]
+        if late < self.conditions.late:  # by up to twice its length
+            earliest = max(earliest, start + 1 + 2 * len(samples) * late / self.conditions.late)
+        dropped = math.ceil(np.clip(earliest - start, 0, len(samples)) / PACKET)
+        events, start, samples = (
+            ["time_error"] * dropped,
+            start + dropped * PACKET,
+            samples[dropped * PACKET :],
+        )
+        if not len(samples):
+            return events
+        runs_dry = underflow < self.conditions.underflow
+        if runs_dry:
+            samples = samples[: 1 + int(share_sent * len(samples))]
         radio.busy_until = start + len(samples)
+        head, samples = radiated(samples, self.sample_rate)
         amplifier = Impairments(compression=self.conditions.compression)
         samples = clip(samples + np.complex64(radio.flaws.lo_leakage))
         if amplifier.compression:
             samples = impair(samples / self._amplitude, amplifier, rng) * np.float32(self._amplitude)
-        self._accepted[name].append((start, samples, rng))
-        return event
+        if len(samples):
+            self._accepted[name].append((start + head, samples, rng))
+        return [*events, "underflow" if runs_dry else "burst_ack"]
 
     def advance(self) -> dict[str, Chunk]:
         """Move on by STEP, and return what each radio that is on received."""

@@ -9,6 +9,16 @@ import numpy as np
 from relaychart.dsp.radio_time import DeviceTime, from_device_time, to_device_time
 from relaychart.sim.distortion import complex_noise
 
+PACKET = 363  # samples, as over gigabit Ethernet
+_AMPLIFIER_DELAY = 30e-6  # seconds from a burst's start until anything is radiated
+_STUCK_IN_FILTERS = 19  # samples that a B200 still holds when it mutes
+
+
+def radiated(samples: np.ndarray, sample_rate: float) -> tuple[int, np.ndarray]:
+    """What leaves the antenna of a timed burst, and how many samples into the burst that begins."""
+    head = round(_AMPLIFIER_DELAY * sample_rate)
+    return head, samples[head:-_STUCK_IN_FILTERS]
+
 
 @dataclass(frozen=True)
 class Flaws:

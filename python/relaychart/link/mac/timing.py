@@ -9,26 +9,25 @@ from collections import deque
 
 import numpy as np
 
+from relaychart.dsp.remote_clock import MEMORY, RemoteClock
 from relaychart.link.phy.estimation import ECHO_SPAN
 from relaychart.link.phy.waveform import SPS
 
-_MEMORY = 24  # measurements; short enough to follow an oscillator that is warming up
 _STEP = ECHO_SPAN * SPS  # samples: a measurement further from the others is no echo, but a change
 _MISSES = 8  # bursts in a row
 
 
-class RelayClock:
-    """An end node's model of the relay's time.
+class RelayClock(RemoteClock):
+    """An end node's model of the relay's time, and of how early to send.
 
     Relay times count samples from the start of the cycle of the first beacon heard, and own times from
     any origin that the caller keeps to.
     """
 
     def __init__(self, own_time: float) -> None:
-        self._beacons = deque([(0.0, own_time)], maxlen=_MEMORY)
-        self._ideal_bursts: deque[tuple[float, float]] = deque(maxlen=_MEMORY)
-        self._intercept, self._misses = own_time, 0
-        self.rate = 1.0  # own samples in one of the relay's
+        super().__init__(0.0, own_time, _STEP)
+        self._ideal_bursts: deque[tuple[float, float]] = deque(maxlen=MEMORY)
+        self._misses = 0
         self.advance = 0.0  # samples by which to send early: four radio latencies and the round trip
 
     @property
@@ -36,24 +35,14 @@ class RelayClock:
         """Whether the relay has reported on any burst yet."""
         return bool(self._ideal_bursts)
 
-    def heard_at(self, relay_time: float) -> float:
-        """Own time at which what the relay sends at `relay_time` arrives."""
-        return self._intercept + self.rate * relay_time
-
     def send_at(self, relay_time: float) -> float:
         """Own time at which to send what must reach the relay at `relay_time`."""
         return self.heard_at(relay_time) - self.advance
 
-    def add_beacon(self, relay_time: float, own_time: float) -> None:
-        if len(self._beacons) > 2 and abs(own_time - self.heard_at(relay_time)) > _STEP:
-            self._beacons.clear()
+    def add_beacon(self, remote_time: float, own_time: float) -> None:
+        if len(self.beacons) > 2 and abs(own_time - self.heard_at(remote_time)) > _STEP:
             self._ideal_bursts.clear()
-        self._beacons.append((relay_time, own_time))
-        relay, own = np.array(self._beacons).T
-        if len(relay) > 1:
-            centred = relay - relay.mean()
-            self.rate = float(centred @ (own - own.mean()) / (centred @ centred))
-        self._intercept = float(own.mean() - self.rate * relay.mean())
+        super().add_beacon(remote_time, own_time)
 
     def add_miss(self) -> None:
         """The relay didn't hear a burst. If that goes on, a false report may have steered it out of reach."""

@@ -3,18 +3,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relaychart.chart.sounding import Sounding, tone
-from relaychart.chart.sounding_receiver import SoundingReceiver
+from relaychart.dsp.phasors import tone
 from relaychart.sim.walk import frequency_response, load_walk
 from relaychart.sim.walk_air import MARGIN, WalkAir
+from relaychart.sounding import Sounding
+from relaychart.sounding.burst import IDENTITIES
+from relaychart.sounding.receiver import SoundingReceiver
 from support.csi_files import random_csi
 
 WALK, RATE = load_walk()[::600], 10e6
 
 
-def heard(subcarriers=64, snr_db=40, offset_hz=3e3, step=0, antennas=4):
+def heard(subcarriers=64, snr_db=40, offset_hz=3e3, step=0, antennas=4, identity=0):
     air = WalkAir(WALK, 1, antennas, RATE, snr_db, offset_hz, np.random.default_rng(step))
-    return air.propagate(Sounding(subcarriers).burst, step)
+    return air.propagate(Sounding(subcarriers, identity).burst, step)
 
 
 def receive(samples, subcarriers=64):
@@ -83,3 +85,28 @@ def test_noise_tones_and_nan_give_nothing_and_do_no_lasting_harm():
     junk = np.hstack([noise, noise[[0, 0, 0, 0]], 0.01 * noise + tone(0.125, 100_000), noise * np.nan])
     (found,), _ = receive(np.hstack([junk, 0 * noise, heard()]))
     assert mismatch(found._replace(start=found.start - 500_000), 0) < 1e-3
+
+
+@given(
+    # On the second kind, it repeats with the preamble and with the symbols, as a sounding does.
+    cycles=st.floats(-0.5, 0.5) | st.integers(-6, 5).map(lambda k: (4 * k + 2) / 64 + 3e3 / RATE),
+    identity=st.integers(0, IDENTITIES - 1),
+    step=st.integers(0, 9),
+    antennas=st.sampled_from([1, 4]),
+)
+def test_a_tone_6_db_down_costs_neither_the_csi_nor_the_sender(cycles, identity, step, antennas):
+    samples = heard(snr_db=20, step=step, antennas=antennas, identity=identity)
+    (found,), _ = receive(samples + 0.05 * tone(cycles, samples.shape[1]))
+    assert found.identity == identity and mismatch(found, step) < 0.01  # With the tone left in, 0.2.
+
+
+@pytest.mark.parametrize("subcarriers", [4, 64])
+def test_senders_are_told_apart_back_to_back_and_at_zero_db(subcarriers):
+    bursts = [Sounding(subcarriers, identity).burst for identity in range(IDENTITIES)]
+    found, _ = receive(np.hstack(bursts)[None], subcarriers)
+    assert [each.identity for each in found] == list(range(IDENTITIES))
+    np.testing.assert_allclose([each.csi for each in found], 1, atol=1e-3)
+    found = [
+        receive(heard(subcarriers, 0, step=each, identity=each), subcarriers)[0] for each in range(IDENTITIES)
+    ]
+    assert [each.identity for (each,) in found] == list(range(IDENTITIES))

@@ -1,7 +1,7 @@
 import pytest
 
 from relaychart.errors import UserError
-from relaychart.link.profile import Hardware, load_profile
+from relaychart.files.profile import Hardware, load_profile
 
 TEXT = """\
 [Relay]  # before the shared section, and still it wins
@@ -10,7 +10,7 @@ rx_gain = 35 ; dB
 
 [link]
 Frequency = 915e6
-rx_gain: 30
+rx_gain: "30"
 """
 
 
@@ -21,6 +21,15 @@ def test_one_file_configures_three_hosts(tmp_path, encoding, newline):
     assert (profile.frequency, profile.symbol_rate) == (915e6, 250e3)
     assert profile.radios["a"] == profile.radios["b"] == Hardware(rx_gain=30)
     assert profile.radios["relay"] == Hardware("addr=192.168.10.2,name=100%", rx_gain=35)
+
+
+def test_the_array_and_the_walker_have_their_own_sections_or_borrow_the_links_radios(tmp_path):
+    (tmp_path / "link.ini").write_text(
+        f"{TEXT}[a]\ntx_gain = 9\n[Array]\nlo_offset = 0\nrx_antenna = RX1, RX2"
+    )
+    radios = load_profile(tmp_path / "link.ini").radios
+    assert radios["array"] == Hardware(rx_gain=30, lo_offset=0, rx_antenna="RX1, RX2")
+    assert radios["walker"] == Hardware(rx_gain=30, tx_gain=9)
 
 
 def test_the_defaults_name_no_frequency_and_no_gain():

@@ -1,34 +1,31 @@
-"""Finds soundings in the sample streams of an array, and turns each into timed CSI."""
-
-from typing import NamedTuple
+"""Finds soundings in the sample streams of an array, and turns each into CSI."""
 
 import numpy as np
 from scipy import fft, special
 
-from relaychart.chart.sounding import PERIOD, PERIODS, PREAMBLE, PREAMBLE_BINS, Sounding, chirp, tone
+from relaychart.dsp.phasors import tone
 from relaychart.errors import UserError
+from relaychart.sounding.burst import PERIOD, PERIODS, PREAMBLE, PREAMBLE_BINS, TRAILER, Sounding, chirp
+from relaychart.sounding.estimation import QUIET, Estimate, estimate
 
 MAX_ANTENNAS = 256
 # so one whole window falls inside every preamble, and 6/7 of the samples are skipped
 _HOP = PREAMBLE - PERIOD
 _LEAD = PREAMBLE + PERIOD  # how long before a window that sees it a burst can have begun
+_HELD = QUIET + _LEAD  # samples before the next window
 _TIMING_LENGTH = 1024  # of the burst, in the matched filter; over more, a rough offset would lose coherence
 _TIMING_ANTENNAS = 4
 _SAMPLES_A_SCAN = 1 << 19  # over all antennas: few enough to stay in the cache
 _NOISE_PASSES = 1e-4  # the chance that noise alone passes the first test at one lag
 _MIN_PEAK = 25.0  # of the matched filter, over what noise gives
 _MIN_SNR = 1.0
-
-
-class Estimate(NamedTuple):
-    start: int  # the burst's first sample by the strongest path, counted from the last `reset`
-    csi: np.ndarray  # [antennas, subcarriers] complex64
-    offset: float  # of the carrier, in cycles a sample
-    snr: float  # of the CSI, as a ratio
+_LIMITED_BINS = len(PREAMBLE_BINS)  # so that the limit is no lower than the preamble's own lines
 
 
 class SoundingReceiver:
     """Push samples in chunks of any size; the estimates don't depend on the chunking.
+
+    Their starts count from the last `reset`.
 
     Three tests, each dearer and rarer than the last: a cyclic correlation with the preamble, a matched
     filter for time and offset, and agreement between the OFDM symbols.
@@ -43,7 +40,7 @@ class SoundingReceiver:
         self._threshold = special.gammainccinv(antennas, _NOISE_PASSES)
         self._preamble = np.zeros(PERIOD, np.complex64)
         self._preamble[PREAMBLE_BINS] = chirp(PREAMBLE_BINS).conj() / np.sqrt(len(PREAMBLE_BINS))
-        reference = self.sounding.burst[:_TIMING_LENGTH]
+        reference = self.sounding.burst[:-TRAILER][:_TIMING_LENGTH]
         self._search_length = _LEAD + 2 * PERIOD + len(reference)
         # The preamble shows the offset only modulo 1 / PERIOD, so the filter also tries its neighbours.
         self._aliases = np.array([0, -1, 1]) / PERIOD
@@ -55,8 +52,8 @@ class SoundingReceiver:
 
     def reset(self) -> None:
         """Forget all samples, as after a gap in the stream."""
-        self._buffer = np.zeros((self._antennas, _LEAD), np.complex64)
-        self._first = -_LEAD  # the number of the buffer's first sample
+        self._buffer = np.zeros((self._antennas, _HELD), np.complex64)
+        self._first = -_HELD  # the number of the buffer's first sample
         self._window = 0  # where the next window starts
 
     def push(self, streams: np.ndarray | tuple[np.ndarray, ...]) -> list[Estimate]:
@@ -88,7 +85,7 @@ class SoundingReceiver:
                     estimates.append(found)
         if len(windows):
             self._window = max(self._window, self._first + int(windows[-1]) + _HOP)
-        spent = min(max(self._window - _LEAD - self._first, 0), buffer.shape[1])
+        spent = min(max(self._window - _HELD - self._first, 0), buffer.shape[1])
         self._buffer, self._first = buffer[:, spent:].copy(), self._first + spent
         return estimates
 
@@ -127,19 +124,25 @@ class SoundingReceiver:
         # Search on from the first window of the grid whose neighbour could be in the next preamble.
         self._window = -(-(start + length - PERIOD) // _HOP) * _HOP
         if start >= 0 and start + length <= end:
-            csi, offset, snr = self.sounding.estimate(buffer[:, place : place + length], offset + alias)
-            if snr > _MIN_SNR:
-                return Estimate(start, csi, offset, snr)
+            received = buffer[:, place - min(QUIET, start) : place + length]
+            if (found := estimate(self.sounding, received, start, offset + alias)) and found.snr > _MIN_SNR:
+                return found
         self.rejected += 1
         return None
 
     def _matched_filter(self, search: np.ndarray, offset: float) -> tuple[int, float, float]:
         """The best lag, the best alias of the offset, and their peak in units of the received power."""
         search = (search - search.mean(axis=1, keepdims=True)) * tone(-offset, search.shape[1])
-        output = fft.ifft(fft.fft(search, self._filters.shape[2]) * self._filters)[:, :, : _LEAD + 2 * PERIOD]
+        spectrum = fft.fft(search, self._filters.shape[2])
+        # A tone has few bins, so limiting the highest takes most of it, and little of a sounding.
+        levels = np.sqrt(_power(spectrum))
+        limit = np.partition(levels, -_LIMITED_BINS)[-_LIMITED_BINS]
+        spectrum *= limit / np.maximum(levels, limit)
+        output = fft.ifft(spectrum * self._filters)[:, :, : _LEAD + 2 * PERIOD]
         power = _power(output.transpose(1, 0, 2))
         alias, lag = np.unravel_index(np.argmax(power), power.shape)
-        return int(lag), float(self._aliases[alias]), float(power[alias, lag] / _power(search).mean())
+        received = _power(spectrum).mean() / search.shape[1]
+        return int(lag), float(self._aliases[alias]), float(power[alias, lag] / received)
 
 
 def _power(values: np.ndarray) -> np.ndarray:
