@@ -14,7 +14,8 @@ import sigmf
 from threadpoolctl import threadpool_limits
 
 from relaychart.chart import Chart
-from relaychart.files.recording import CsiWriter, read_recording
+from relaychart.files.recording import CsiWriter
+from relaychart.files.sigmf_reading import read_recording
 from relaychart.flowgraphs.chart import ChartGraph
 from relaychart.flowgraphs.chart_feeds import Array, Scene, WalkFeed
 from relaychart.sim.walk import load_walk, measure
@@ -55,9 +56,9 @@ def check_recording(folder: Path, before: int, seed: int) -> int:
     sigmf.fromfile(folder / "walk", skip_checksum=True).validate()
     recording = read_recording(folder / "walk")
     whole = (folder / "walk.sigmf-data").stat().st_size // (8 * ARRAY.antennas * ARRAY.subcarriers)
-    assert before <= len(recording.samples) == len(recording.times) == whole, "rows were lost"
+    assert before <= recording.length == len(recording.times) == whole, "rows were lost"
     csi, t = played(whole - before, seed)
-    np.testing.assert_allclose(recording.samples[before:], csi, rtol=1e-4)
+    np.testing.assert_allclose(recording.read(before), csi, rtol=1e-4)
     np.testing.assert_allclose(recording.times["time"][before:], t)
     return whole
 

@@ -81,6 +81,7 @@ def goodput() -> None:
         show(f"{snr_db} dB", Case({"snr_db": snr_db}), 4)
     show("1 dB, A 6 dB stronger", Case({"snr_db": 1, "imbalance_db": 6}), 2)
     show("7 dB, 10 % of bursts lost", Case({"snr_db": 7, "loss": 0.1}), 2)
+    show("7 dB, 10 % of bursts late", Case({"snr_db": 7, "late": 0.1}), 2)
 
 
 def schemes() -> None:

@@ -46,6 +46,21 @@ parameters:
   dtype: file_open
   default: ''
   hide: ${ 'part' if '.tfrecord' in str(path) else 'all' }
+- id: time_unit
+  label: Time unit
+  dtype: string
+  default: ''
+  hide: ${ 'all' if rate else 'part' }
+- id: sample_type
+  label: Raw sample type
+  dtype: string
+  default: ''
+  hide: part
+- id: merge_with
+  label: Merge with
+  dtype: raw
+  default: '[]'
+  hide: ${ 'none' if merge_with else 'part' }
 
 outputs:
 - label: csi
@@ -61,10 +76,11 @@ templates:
   make: >-
     relaychart.blocks.csi_file_source(path=${path}, antennas=${antennas}, subcarriers=${subcarriers},
     rate=${rate}, axes=${axes}, csi_var=${csi_var}, time_var=${time_var}, offsets=${offsets},
-    transmitter_var=${transmitter_var})
+    transmitter_var=${transmitter_var}, time_unit=${time_unit}, sample_type=${sample_type},
+    merge_with=${merge_with})
 
 documentation: |-
-  Plays a CSI file once, as fast as it is taken: NumPy, MATLAB, HDF5, SigMF, DICHASUS or raw complex64. `relaychart chart info FILE` shows its shape.
+  Plays a CSI file once, as fast as it is taken: a WiFi capture, NumPy, MATLAB, HDF5, NetCDF, SigMF, DICHASUS or raw values. `relaychart chart info FILE` shows its shape.
 
   Input:
     None.
@@ -78,5 +94,8 @@ documentation: |-
     Axes: the order of the stored axes where it is ambiguous, as in antenna,subcarrier,time.
     CSI variable, Time variable, Transmitter variable: their names, where the file leaves a choice.
     DICHASUS offsets: the offsets file if it is not reftx-offsets-NAME.json beside the data, or none.
+    Time unit: s, ms, us or ns, where the file's times could be in more than one.
+    Raw sample type: int16 or int8, for a raw file that isn't floating point.
+    Merge with: a list of captures of the same walk from other access points, such as ['b.dat', 'c.dat']. Antennas counts those of all.
 
 file_format: 1

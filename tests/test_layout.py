@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,20 @@ def test_a_package_imports_only_those_below_it(package):
     for file, (top, inner) in imported(package):
         assert not (top == "relaychart" and (inner in above or (package, inner) in APART)), file
         assert not (top in ("gnuradio", "pmt") and package in ORDER[-6:]), file
+
+
+def test_the_files_package_has_no_import_cycle():
+    modules = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (PACKAGE / "files").rglob("*.py")
+    }
+    needs = {
+        name: {
+            full if (full := f"{node.module}.{alias.name}") in modules else node.module
+            for node in ast.walk(ast.parse(path.read_text()))
+            if isinstance(node, ast.ImportFrom)
+            for alias in node.names
+        }
+        for name, path in modules.items()
+    }
+    assert set(TopologicalSorter(needs).static_order()) >= modules.keys()

@@ -22,7 +22,7 @@ from relaychart.chart.metrics import score
 from relaychart.chart.online import Learner
 from relaychart.errors import UserError
 from relaychart.files.readers import open_csi
-from relaychart.files.recording import read_recording
+from relaychart.files.sigmf_reading import read_recording
 from support.chart import fitted, retuned, square
 
 SHAPE = 8, 16
@@ -197,7 +197,7 @@ def test_recorded_times_are_exact_through_repeats_overflow_and_restart(tmp_path)
     sink = csi_sink(*SHAPE, 2, None, record_path=tmp_path / "r")
     run((source(CSI[:40], times), sink))
     recording, steps = read_recording(tmp_path / "r"), np.arange(20) / 2
-    assert (recording.samples == CSI[:40]).all()
+    assert (recording.read() == CSI[:40]).all()
     assert recording.times["time"].tolist() == np.r_[100 + steps, 300 + steps[:10], steps[:10]].tolist()
     assert recording.times["segment"].tolist() == [0] * 30 + [1] * 10
 

@@ -102,7 +102,7 @@ def test_a_model_with_wrong_arrays_is_refused_by_name(tmp_path, key, change):
         ({"t": np.arange(49)}, "each of 50 rows"),
         ({"csi": np.ones((50, 128), complex)}, "antennas, subcarriers"),
         ({"csi": np.zeros((50, 8, 16), complex)}, "50 of these 50"),
-        ({"csi": np.broadcast_to(np.complex64(1), (50, 1024, 1024))}, "65,536 values"),
+        ({"csi": np.broadcast_to(np.complex64(1), (50, 1024, 1024)), "reduction": None}, "65,536 values"),
         ({"dims": 4}, "2 or 3"),
         ({"recipe": "best"}, "'paper'"),
         ({"groups": [0, 1]}, "each of 8 antennas"),

@@ -7,10 +7,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from relaychart.blocks import csi_file_source
 from relaychart.chart import Chart
 from relaychart.chart.metrics import score
 from relaychart.cli.main import main
+from relaychart.files.readers import open_csi
 from relaychart.sim.walk import load_walk, measure
+from support import captures
 from support.csi_files import save_dichasus, site_description
 from support.indoors import indoors
 
@@ -222,3 +225,38 @@ def test_files_need_no_gnu_radio(chart):
         "import sys; sys.modules['gnuradio'] = None; from relaychart.cli.main import main; sys.exit(main())"
     )
     subprocess.run([sys.executable, "-c", script, "chart", "score", "walk.chart", "walk.npz"], check=True)
+
+
+def test_python_and_the_command_treat_a_wide_file_alike(chart):
+    csi = measure(WALK, 1, 4, 512, rng=np.random.default_rng(0))
+    csi[:, :, 200] = 1e3 * np.abs(csi).mean()
+    np.savez("wide.npz", csi=csi, t=WALK.t, group=[0, 0, 1, 1])
+    chart("fit wide.npz --out wide.chart")
+    by_command = Chart.load("wide.chart")
+    assert by_command.subcarriers < 256 and by_command.reduction.ignored == (200,)
+    for in_python in (Chart.fit(open_csi("wide.npz")), Chart.fit(csi, WALK.t, groups=[0, 0, 1, 1])):
+        np.testing.assert_allclose(in_python.encode(csi), by_command.encode(csi), atol=1e-4)
+
+
+def test_two_access_points_captures_make_one_chart(chart, tmp_path):
+    csi = measure(WALK, 2, 3, 56, rng=np.random.default_rng(0))
+    csi = np.rint(200 * csi / np.abs(csi).max(axis=(1, 2), keepdims=True))
+    for name, antennas, origin in (("a.dat", csi[:, :3], 0), ("b.dat", csi[:, 3:], 2**32 - 10**7)):
+        packets = zip(antennas, origin + np.rint(1e6 * WALK.t).astype(int), range(300), strict=True)
+        (tmp_path / name).write_bytes(
+            b"".join(captures.atheros(row, int(t), captures.frame(n)) for row, t, n in packets)
+        )
+    said = chart("info a.dat b.dat --merge").out
+    for fact in (
+        "300 rows x 6 antennas x 56",
+        "an Atheros card",
+        "+8.75 MHz around 2437",
+        "0,0,0,1,1,1",
+        "00:00:01",
+    ):
+        assert fact in said
+    chart("fit a.dat b.dat --merge --out wifi.chart")
+    chart("encode wifi.chart a.dat b.dat --merge --out points.npy")
+    assert score(np.load("points.npy"), WALK.pos)["tw"] > 0.9
+    source = csi_file_source("a.dat", 6, 56, merge_with=["b.dat"]).file
+    np.testing.assert_allclose(Chart.load("wifi.chart").encode(source), np.load("points.npy"), atol=1e-3)

@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sigmf
+from scipy import signal
 
 from relaychart.cli.main import main
+from relaychart.dsp.phasors import tone
 from relaychart.dsp.radio_time import to_device_time
 from relaychart.files.recording import RecordingWriter
+from relaychart.files.sigmf_reading import read_recording
 from support.link import random_bytes
 
 
@@ -167,3 +170,21 @@ def test_a_sweep_gives_a_table_json_and_a_plot(link):
     assert auto["goodput_bps"] > 1.5 * four_slots["goodput_bps"] > 100e3
     assert Path("figure/link.png").stat().st_size > 10_000
     assert "link.json already exists" in link(sweep, 1)
+
+
+def test_another_radios_capture_replays_from_its_beacons(link):
+    """It starts anywhere, its clock and carrier are off, it drops samples, and it stores 16-bit integers."""
+    summary = link("--test --snr 14 --seconds 2.5 --record air --demapper map --json")
+    live = json.loads(summary)["nodes"]["relay"]
+    samples = read_recording("air").read()[12_345:, 0]
+    samples = signal.resample(samples, len(samples) + 6)
+    samples = (samples * tone(0.011, len(samples))).astype(np.complex64)
+    np.rint(8000 * np.delete(samples, np.s_[700_000:703_333]).view(np.float32)).astype("<i2").tofile(
+        "other.sigmf-data"
+    )
+    fields = {"core:version": "1.0.0", "core:datatype": "ci16_le", "core:sample_rate": 500e3}
+    Path("other.sigmf-meta").write_text(json.dumps({"global": fields, "captures": [], "annotations": []}))
+    again = json.loads(link("--replay other --test --demapper map --json"))["nodes"]["relay"]
+    assert again["frames"] - again["bad_frames"] >= live["frames"] - 7 > 20
+    np.zeros(200_000, "<i2").tofile("other.sigmf-data")
+    assert "holds no beacon" in link("--replay other --test --demapper map", 1)

@@ -1,3 +1,5 @@
+import re
+
 import h5py
 import numpy as np
 import pytest
@@ -95,8 +97,6 @@ def test_named_axes_undo_any_order(tmp_path, order, extra):
         ({"csi": CSI.reshape(40, 48), "t": T}, "--antennas"),
         ({"up": CSI, "down": CSI}, "up .*down .*--csi-var"),
         ({"csi": CSI, "t": T, "time": T}, "--time-var"),
-        ({"csi": CSI, "t": T[:-1]}, "each of 40 rows"),
-        ({"csi": CSI, "t": T, "pos": POS[:-1]}, r"\[40, 2\]"),
         ({"csi": np.abs(CSI)}, "neither complex"),
         ({"rssi": T}, "no complex array, only rssi"),
         ({"csi": CSI[:0]}, "holds no CSI"),
@@ -131,13 +131,25 @@ def test_times_come_from_a_named_variable_or_a_rate(tmp_path):
     np.testing.assert_array_equal(opened(path, rate=4).t, np.arange(40) / 4)
 
 
-def test_raw_needs_its_shape_and_whole_rows(tmp_path):
+def test_a_variable_that_does_not_fit_is_named_and_refused_if_it_was_asked_for(tmp_path):
+    np.savez(tmp_path / "a.npz", csi=CSI, t=T[:-1], pos=POS[:-1])
+    source = opened(tmp_path / "a.npz")
+    assert source.t is source.pos is None
+    for option, needs in (({"time_var": "t"}, "each of 40 rows"), ({"pos_var": "pos"}, r"\[40, 2\]")):
+        assert re.search(needs, "".join(source.notes))
+        with pytest.raises(UserError, match=needs):
+            opened(tmp_path / "a.npz", **option)
+
+
+def test_raw_needs_its_shape_and_gives_its_whole_rows(tmp_path):
     CSI.tofile(tmp_path / "a.dat")
     np.testing.assert_array_equal(opened(tmp_path / "a.dat", antennas=6, subcarriers=8).read(), CSI)
     with pytest.raises(UserError, match="--antennas and --subcarriers"):
         opened(tmp_path / "a.dat")
-    with pytest.raises(UserError, match="bytes are left"):
-        opened(tmp_path / "a.dat", antennas=7, subcarriers=8)
+    (tmp_path / "a.dat").write_bytes(CSI.tobytes()[:-100])
+    cut = opened(tmp_path / "a.dat", antennas=6, subcarriers=8)
+    np.testing.assert_array_equal(cut.read(), CSI[:-1])
+    assert "284 bytes into a row" in cut.notes[0]
 
 
 def test_several_files_share_no_segment(tmp_path):

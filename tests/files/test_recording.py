@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from relaychart.errors import UserError
 from relaychart.files.readers import open_csi
-from relaychart.files.recording import CsiWriter, RecordingWriter, read_recording, recording_paths
+from relaychart.files.recording import CsiWriter, RecordingWriter, recording_paths
+from relaychart.files.sigmf_reading import read_recording
 from support.csi_files import random_csi
 
 CSI, T = random_csi((6, 2, 3)), 1.7e9 + np.arange(6) / 7
@@ -38,7 +39,7 @@ def test_version_1_still_opens():
     csi, stream = open_csi(SAMPLES / "csi-v1"), read_recording(SAMPLES / "samples-v1")
     assert csi.read().tolist() == (1j * np.arange(12)).reshape(2, 2, 3).tolist()
     assert (csi.t.tolist(), csi.segments.tolist()) == ([8.5, 0.25], [0, 1])
-    assert stream.samples.tolist() == [[0, 1], [2, 3], [4, 5]]
+    assert stream.read().tolist() == [[0, 1], [2, 3], [4, 5]]
     assert stream.times.tolist() == [(0, 5, 0.5), (2, 7, 0.25)]
 
 
@@ -57,7 +58,7 @@ def test_a_cut_at_any_byte_leaves_whole_rows_and_resumes(tmp_path, size):
     record(tmp_path / "a", "overwrite")
     os.truncate(recording_paths(tmp_path / "a").data, size)
     whole = size // CSI[0].nbytes
-    assert len(read_recording(tmp_path / "a").samples) == whole
+    assert read_recording(tmp_path / "a").length == whole
     record(tmp_path / "a", "resume", slice(whole, None))
     source = open_csi(tmp_path / "a")
     np.testing.assert_array_equal(source.read(), CSI)
@@ -100,7 +101,7 @@ def test_csi_without_its_times_file_says_so(tmp_path):
     ("fields", "message"),
     [
         ({"relaychart:version": 2}, "upgrade"),
-        ({"core:datatype": "ci16_le"}, "only cf32_le"),
+        ({"core:datatype": "ri16_le"}, "I and Q are needed"),
         ({"relaychart:csi_shape": [10**6, 10**6]}, "the limit is"),
         ({"relaychart:csi_shape": [0, 3]}, "cannot hold"),
         ({"relaychart:csi_shape": "wide"}, "damaged"),

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from relaychart.errors import UserError
+from relaychart.files.points import read_points
 from relaychart.files.survey import read_survey
 
 
@@ -52,6 +53,25 @@ def test_as_people_type_and_spreadsheets_save(tmp_path, text, encoding):
 def test_doubt_is_named_with_its_line(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         survey(tmp_path, text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_typographic_minus_is_a_minus(tmp_path, encoding):
+    assert survey(tmp_path, "t,x,y\n1,\u22122,3\n", encoding).pos.tolist() == [[-2, 3]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,x,y,match,radius\n0.5,1.25,-2,0.9,1\n1.5,nan,nan,0,inf\n",
+        '"Time";"X";"Y";"Match"\r\n"0,5";"1,25";"-2";"0,9"\r\n;;;\r\n"1,5";;;"0"\r\n',
+        "Monday's walk\n\n\tx\ty\ttime\n0\t1.25\t-2\t0.5\n1\tNaN\tNaN\t1.5\n",
+    ],
+)
+def test_points_are_read_as_surveys_are(tmp_path, text):
+    (tmp_path / "p.csv").write_text(text)
+    points, t = read_points(tmp_path / "p.csv")
+    np.testing.assert_array_equal(np.c_[t, points], [[0.5, 1.25, -2], [1.5, np.nan, np.nan]])
 
 
 def test_each_point_lands_on_the_nearest_usable_row(tmp_path):

@@ -189,7 +189,7 @@ def test_the_check_against_the_bindings_can_fail():
         ({"node": "c"}, "node must be"),
         ({"air": "air"}, "air must be"),
         ({"node": "array"}, "use walk_channel"),
-        ({"channels": 2}, "only the array's USRP"),
+        ({"channels": 2}, "other nodes have one"),
     ],
 )
 def test_the_switch_names_a_wrong_setting(settings, cause):

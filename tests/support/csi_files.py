@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib import format as npy_format
 from scipy.io import savemat
 
-from relaychart.files.dichasus import masked_crc
+from relaychart.files.formats.dichasus import masked_crc
 
 
 def random_csi(shape, seed=0):

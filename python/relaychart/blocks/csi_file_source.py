@@ -1,5 +1,8 @@
 """CSI from any file that `relaychart chart` reads."""
 
+import logging
+from collections.abc import Sequence
+
 import numpy as np
 
 from relaychart.blocks import keys
@@ -7,6 +10,8 @@ from relaychart.blocks.base import Block
 from relaychart.blocks.messages import to_time
 from relaychart.files.outputs import StrPath
 from relaychart.files.readers import ReadOptions, open_csi
+
+_log = logging.getLogger(__name__)
 
 
 class csi_file_source(Block):
@@ -16,6 +21,7 @@ class csi_file_source(Block):
 
     A `rate` above zero replaces the file's times; a file with neither gives no tags. Subcarriers that the
     file marks as invalid are zero. The text parameters are those of `ReadOptions`, with "" for unset.
+    The captures in `merge_with` are of the same walk, from other access points, and add their antennas.
     """
 
     def __init__(
@@ -29,6 +35,9 @@ class csi_file_source(Block):
         time_var: str = "",
         offsets: str = "",
         transmitter_var: str = "",
+        time_unit: str = "",
+        sample_type: str = "",
+        merge_with: Sequence[StrPath] = (),
     ) -> None:
         options = ReadOptions(
             antennas=antennas,
@@ -39,8 +48,13 @@ class csi_file_source(Block):
             time_var=time_var or None,
             offsets=offsets or None,
             transmitter_var=transmitter_var or None,
+            time_unit=time_unit or None,
+            sample_type=sample_type or None,
+            merge=True,
         )
-        self.file = open_csi(path, options)
+        self.file = open_csi([path, *([merge_with] if isinstance(merge_with, str) else merge_with)], options)
+        for note in self.file.notes + (self.file.missing_times,) * (self.file.t is None):
+            _log.warning("csi_file_source: %s", note)
         super().__init__("csi_file_source", out_sig=[(np.complex64, (antennas * subcarriers,))])
         self._order = self.file.time_order()
         t = np.full(len(self.file), np.nan) if self.file.t is None else self.file.t

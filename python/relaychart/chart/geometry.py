@@ -7,10 +7,12 @@ from numpy.typing import ArrayLike
 from scipy.constants import speed_of_light
 
 from relaychart.errors import UserError
+from relaychart.files.csi import Band
 from relaychart.files.site import SiteFile
 
 CARRIERS = (1e7, 1e12)  # Hz. Below this, the frequencies were given in MHz or relative to the carrier.
 MAX_METRES = 1e8
+SAME_BAND = 0.15  # WiFi's channels at 5 GHz span this share of their frequency.
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -53,8 +55,16 @@ class Geometry:
             raise UserError("facing must be in radians, not degrees")
 
     @classmethod
-    def of_site(cls, site: SiteFile, subcarriers: int) -> "Geometry":
-        return cls(site.xyz, site.frequencies(subcarriers), site.facing, site.height)
+    def of_site(cls, site: SiteFile, subcarriers: int, band: Band | None = None) -> "Geometry":
+        """A capture's own `band` says where its subcarriers are, and the site then needs only the carrier."""
+        if band and band.carrier and abs(band.carrier - site.frequency) > SAME_BAND * site.frequency:
+            raise UserError(
+                f"the site is for {site.frequency:g} Hz, and the capture is on {band.carrier:g} Hz"
+            )
+        frequencies = (
+            (band.carrier or site.frequency) + band.offsets if band else site.frequencies(subcarriers)
+        )
+        return cls(site.xyz, frequencies, site.facing, site.height)
 
     @property
     def wavelength(self) -> float:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -21,10 +21,11 @@ from relaychart.chart.mismatch import FEW_ROWS, RETUNED, best_tuning, poor_match
 from relaychart.chart.reduction import Reduction
 from relaychart.chart.report import Report
 from relaychart.chart.retune import distinct
-from relaychart.chart.rows import checked_csi, read_rows
+from relaychart.chart.rows import checked_csi, read_rows, usual_reduction
 from relaychart.chart.tracking import Tracker
 from relaychart.errors import UserError
 from relaychart.files.archive import archive_from_bytes, archive_to_bytes, load_archive, save_archive
+from relaychart.files.csi import CsiFile
 from relaychart.files.outputs import StrPath
 
 if TYPE_CHECKING:
@@ -60,12 +61,14 @@ class Chart:
         groups: np.ndarray | None = None,
         geometry: Geometry | None = None,
         mask: np.ndarray | None = None,
-        reduction: Reduction | None = None,
+        reduction: Reduction | Literal["auto"] | None = "auto",
         resume: "Chart | None" = None,
         seed: int = 0,
         progress: Callable[[int], object] = lambda rows: None,
     ) -> "Chart":
         """Learn a chart from `csi` [N, antennas, subcarriers], which may be a memmap.
+
+        A file from `open_csi` brings its own times, segments, transmitters, groups and mask.
 
         t: [N] seconds, in any order. Without times that change, give the `rate` in rows a second.
         recipe: "default" or "paper".
@@ -75,14 +78,22 @@ class Chart:
         transmitters: [N] a number or a name for each row's sender. They share the chart.
         groups: [antennas] a number for each set of antennas that share phase and timing.
         geometry: the antennas' places and the band. The chart is then in metres, in their frame.
-        mask: [subcarriers] False for those to ignore, after any reduction. Dead ones are found anyway.
-        reduction: applied, here and by `encode`, to CSI that still has its full width.
+        mask: [subcarriers] False for those to ignore, after a reduction of yours. Dead ones are found too.
+        reduction: applied, here and by `encode`, to CSI that still has its full width. By default, a band
+            of over 256 subcarriers gets one. None keeps them all.
         resume: a chart to add this walk to. It keeps its frame, groups, geometry, mask and reduction.
         progress: called with the number of further rows read.
         """
         if recipe not in RECIPES:
             raise UserError(f"recipe must be {' or '.join(map(repr, RECIPES))}, not {recipe!r}")
         check_dims(dims)
+        if isinstance(csi, CsiFile):
+            t = csi.t if t is None else t
+            segments = csi.segments if segments is None else segments
+            transmitters = csi.transmitters if transmitters is None else transmitters
+            groups = csi.groups if groups is None else groups
+            if mask is None:
+                mask = reduction.mask if isinstance(reduction, Reduction) else csi.mask
         csi = checked_csi(csi)
         if len(csi) < fitting.MIN_ROWS:
             raise UserError(f"a chart needs at least {fitting.MIN_ROWS} rows, not {len(csi)}")
@@ -100,6 +111,8 @@ class Chart:
             given, resume = resume.encoder.cleanup, resuming.uncalibrated(resume)
             read = partial(read_rows, csi, reduction, turns=given.turns)
         else:
+            if isinstance(reduction, str):
+                reduction, mask = usual_reduction(csi, mask)
             earlier, read = None, partial(read_rows, csi, reduction)
             _, antennas, subcarriers = read(slice(0)).shape
             given = Cleanup.for_shape(antennas, subcarriers, mask, groups)
@@ -177,7 +190,7 @@ class Chart:
         if t is None:
             return estimating.each_alone(found, self.accuracy)
         names = walks(len(csi), segments, transmitters).tolist()
-        return estimating.tracked(found, self.accuracy, Tracker(), seconds(t, len(csi)), names)
+        return estimating.tracked(found, self.accuracy, Tracker(), seconds(t, len(csi), sparse=True), names)
 
     def encode(self, csi: np.ndarray) -> np.ndarray:
         """The encoder's points [N, dims] alone: those of the most alike places, even for CSI from elsewhere.

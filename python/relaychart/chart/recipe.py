@@ -28,6 +28,8 @@ from relaychart.chart.trajectory.survey import Survey
 from relaychart.chart.trajectory.uncertainty import Uncertainty
 
 LEAST_AGREEMENT = 0.1
+FREE_PHASES = "the card turns each antenna from packet to packet, so the chart has no angles of arrival"
+NO_FRAME = "without angles the geometry is not used: survey three points or more for a chart in metres"
 
 
 class Solution(NamedTuple):
@@ -41,6 +43,9 @@ def solve(
     memory: Memory, cleanup: Cleanup, geometry: Geometry | None, check: bool, rng: np.random.Generator
 ) -> Solution:
     """A chart of the usable rows in `memory`: in metres with a geometry or a survey, else in seconds."""
+    warnings = (FREE_PHASES,) * cleanup.free_phases + (NO_FRAME,) * bool(geometry and cleanup.free_phases)
+    if cleanup.free_phases:  # Delays and powers alone would put the walk in a false frame.
+        geometry = None
     cleaned = cleanup.apply(memory.csi)
     nodes = Nodes.of(cleanup, cleaned.rows, memory.t, memory.segment, rng)
     memory, tunings = in_first_phases(memory, cleanup, cleaned.rows, nodes)
@@ -73,7 +78,7 @@ def solve(
         eras=len(parts),
         retunes=len(tunings),
         left_out=tuple(number for number in memory.number[left_out].tolist() if number >= 0),
-        doubts=tuple(dict.fromkeys(doubt for fit in fits for doubt in fit.doubts)),
+        doubts=(*warnings, *dict.fromkeys(doubt for fit in fits for doubt in fit.doubts)),
     )
     return Solution(replace(encoder, tunings=tunings), accuracy, findings, memory)
 

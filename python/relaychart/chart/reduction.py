@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from relaychart.chart.csi.subcarriers import in_fft_order
+from relaychart.chart.csi.subcarriers import in_fft_order, live_subcarriers
 from relaychart.errors import UserError
 from relaychart.files.limits import MAX_ROW_VALUES
 
 METHODS = ("delay", "average")
+MAX_UNREDUCED = 256  # subcarriers that a fit keeps as they are, unless told otherwise
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,27 @@ class Reduction:
         sizes = np.diff(self._group_starts, append=self.subcarriers_in)
         advance = np.exp(2j * np.pi * self.centre * np.arange(self.subcarriers_in) / self.subcarriers_in)
         return (advance / np.repeat(np.maximum(self._used_in_group, 1), sizes)).astype(np.complex64)
+
+
+def chosen_reduction(
+    sample: np.ndarray,
+    mask: np.ndarray | None,
+    method: str | None = None,
+    keep: int | None = None,
+    fft_order: bool = False,
+) -> Reduction | None:
+    """For CSI like `sample` [n, antennas, subcarriers].
+
+    With no `method` or size to `keep`, only a wide band has one. The method "none" keeps every subcarrier,
+    in order if they come in `fft_order`.
+    """
+    width = sample.shape[2]
+    if method != "none" and (method or keep or width > MAX_UNREDUCED):
+        reduction = Reduction.fit(sample, keep, method or "delay", live_subcarriers(sample, mask), fft_order)
+        if reduction.subcarriers_out < width:
+            return reduction
+    # Averages of one subcarrier each only put them in order.
+    return Reduction.fit(sample[:0], width, "average", mask, fft_order=True) if fft_order else None
 
 
 def _delay_profile(csi: np.ndarray) -> np.ndarray:

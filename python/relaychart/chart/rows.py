@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from relaychart.chart.reduction import Reduction
+from relaychart.chart.reduction import MAX_UNREDUCED, Reduction, chosen_reduction
 from relaychart.errors import UserError
+from relaychart.files.csi import sample_of
 
 
 def checked_csi(csi: np.ndarray) -> np.ndarray:
@@ -13,6 +14,15 @@ def checked_csi(csi: np.ndarray) -> np.ndarray:
             f"CSI must be complex [rows, antennas, subcarriers], not {csi.dtype} {list(csi.shape)}"
         )
     return csi
+
+
+def usual_reduction(csi: np.ndarray, mask: np.ndarray | None) -> tuple[Reduction | None, np.ndarray | None]:
+    """The reduction of a wide band, and the `mask` of what is left."""
+    is_wide = csi.shape[2] > MAX_UNREDUCED and (
+        mask is None or (np.shape(mask) == csi.shape[2:] and np.any(mask))
+    )
+    reduction = chosen_reduction(sample_of(csi), mask) if is_wide else None
+    return reduction, reduction.mask if reduction else mask
 
 
 def read_rows(

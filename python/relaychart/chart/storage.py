@@ -22,7 +22,7 @@ KIND = "chart"
 VERSION = 2
 MAX_ATOMS = 2**14
 LARGEST = 1e24  # No time, count or coordinate comes near this; sums and squares of larger ones overflow.
-FLAGS = ("align_timing", "shared_clock", "shared_gain", "impulse_response")
+FLAGS = ("align_timing", "shared_clock", "shared_gain", "impulse_response", "free_phases")
 
 Parts = tuple[Encoder, Report, Memory | None, Reduction | None, Geometry | None, Accuracy | None]
 

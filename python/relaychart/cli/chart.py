@@ -4,11 +4,11 @@ import argparse
 
 from relaychart.cli.arguments import count, image, natural, numbers, positive
 
-FORMATS = ".npz, .npy, .mat, HDF5, SigMF, DICHASUS .tfrecords or raw complex64"
+FORMATS = "a WiFi capture, .npz, .npy, .mat, HDF5, NetCDF, SigMF, DICHASUS .tfrecords or raw values"
 SITE = "a site file or a DICHASUS spec.json, with the arrays' places"
 VARIABLES = {
     "csi": "CSI",
-    "time": "times, in seconds",
+    "time": "times",
     "pos": "true positions, in metres",
     "transmitter": "sender of each row",
 }
@@ -100,6 +100,13 @@ def _add_output(parser: argparse.ArgumentParser, name: str, text: str) -> None:
 def _add_reading(parser: argparse.ArgumentParser, shape: bool) -> None:
     group = parser.add_argument_group("where the file leaves it open")
     group.add_argument("--rate", type=positive, help="rows a second, in place of times")
+    group.add_argument("--time-unit", metavar="UNIT", help="of the file's times: s, ms, us or ns")
+    group.add_argument(
+        "--merge", action="store_true", help="the files are one walk, from several access points"
+    )
+    group.add_argument(
+        "--sample-type", metavar="TYPE", help="of a raw file: complex64, complex128, int16 or int8"
+    )
     for name, what in VARIABLES.items():
         group.add_argument(f"--{name}-var", metavar="NAME", help=f"the variable with the {what}")
     group.add_argument("--axes", metavar="ORDER", help="such as subcarrier,antenna,time")

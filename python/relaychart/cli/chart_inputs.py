@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -16,7 +17,10 @@ from relaychart.files.readers import ReadOptions, open_csi
 
 
 def read_options(args: Namespace) -> ReadOptions:
-    return ReadOptions(**{field.name: getattr(args, field.name, None) for field in fields(ReadOptions)})
+    given: dict[str, Any] = {
+        field.name: getattr(args, field.name, field.default) for field in fields(ReadOptions)
+    }
+    return ReadOptions(**given)
 
 
 def open_files(args: Namespace, chart: Chart | None = None) -> CsiFile:
@@ -24,7 +28,9 @@ def open_files(args: Namespace, chart: Chart | None = None) -> CsiFile:
     if chart:
         width = chart.reduction.subcarriers_in if chart.reduction else chart.subcarriers
         options = replace(options, antennas=chart.antennas, subcarriers=width)
-    return open_csi(args.files, options)
+    source = open_csi(args.files, options)
+    say(*(f"note: {note}" for note in source.notes))
+    return source
 
 
 def load_chart(path: str, calibration: str | None) -> Chart:

@@ -11,9 +11,9 @@ import numpy as np
 from relaychart.chart import Chart, Geometry
 from relaychart.chart.calibration import measure_phases, save_phases
 from relaychart.chart.csi.cleanup import usable_rows
-from relaychart.chart.csi.subcarriers import dead_subcarriers, in_fft_order
+from relaychart.chart.csi.subcarriers import in_fft_order, live_subcarriers
 from relaychart.chart.csi.timeline import timeline, too_coarse, walks
-from relaychart.chart.reduction import Reduction
+from relaychart.chart.reduction import chosen_reduction
 from relaychart.cli import chart_summary
 from relaychart.cli.arguments import flag
 from relaychart.cli.chart_inputs import (
@@ -32,12 +32,11 @@ from relaychart.files.readers import open_csi
 from relaychart.files.survey import Survey, read_survey
 from relaychart.sim.site.survey import open_site
 
-MAX_UNREDUCED = 256  # subcarriers that `fit` keeps as they are, unless told otherwise
 KEPT_BY_A_MODEL = ("site", "groups", "ignore", "fft_order", "reduce", "keep")
 
 
 def info(args: Namespace) -> None:
-    source = open_files(args)
+    source = open_csi(args.files, read_options(args))
     mask = _live_subcarriers(source)
     fft_order = in_fft_order(np.where(mask, source.sample(), 0))
     facts = chart_summary.file_facts(source, mask, _usable_rows(source, mask), fft_order)
@@ -53,9 +52,8 @@ def fit(args: Namespace) -> None:
     if survey and survey.pos.shape[1] < dims:
         raise UserError(f"{args.known} needs a column z for a chart of 3 dimensions")
     source = open_files(args, resumed)
-    mask = _live_subcarriers(source, args.ignore)
-    known = _known(survey, source, mask)[:, :dims] if survey else None
-    options = {"resume": resumed} if resumed else _hardware(source, mask, args)
+    known = _known(survey, source, _live_subcarriers(source, args.ignore))[:, :dims] if survey else None
+    options = {"resume": resumed} if resumed else _hardware(source, _unignored(source, args.ignore), args)
     chart = _fitted(source, recipe=args.recipe, dims=dims, known=known, seed=args.seed, **options)
     chart.save(output)
     if survey and known is not None:
@@ -75,7 +73,7 @@ def calibrate(args: Namespace) -> None:
     if chart:
         phases = find_phases(chart, today, today.t)  # type: ignore[arg-type]
     elif args.site:
-        phases = geometric_phases(_fitted(today, **_hardware(today, _live_subcarriers(today), args)))
+        phases = geometric_phases(_fitted(today, **_hardware(today, _unignored(today), args)))
     elif args.reference:
         options = replace(read_options(args), antennas=today.shape[1], subcarriers=today.shape[2])
         phases = measure_phases(steady_rows(today), steady_rows(open_csi(args.reference, options)))
@@ -92,25 +90,18 @@ def _fitted(source: CsiFile, **options: Any) -> Chart:
         raise UserError(f"in {source.name}, {fault}: give --rate, in rows a second")
     say(str(source), chart_summary.describe_reduction(options.get("reduction")))
     with progress_bar("fitting", len(source)) as progress:
-        return Chart.fit(
-            source,  # type: ignore[arg-type]
-            t,
-            segments=source.segments,
-            transmitters=source.transmitters,
-            progress=progress.update,
-            **options,
-        )
+        return Chart.fit(source, progress=progress.update, **options)  # type: ignore[arg-type]
 
 
 def _hardware(source: CsiFile, mask: np.ndarray, args: Namespace) -> dict[str, Any]:
     """The options of `Chart.fit` for the radios. Groups are from --groups, else the site, else the file."""
-    reduction, site = _reduction(source, mask, args), open_site(args.site) if args.site else None
-    groups = source.groups
+    reduction = chosen_reduction(source.sample(), mask, args.reduce, args.keep, args.fft_order)
+    site, groups = open_site(args.site) if args.site else None, source.groups
     if site and len(site.xyz) != source.shape[1]:
         raise UserError(f"{args.site} has {len(site.xyz)} antennas, but {source}")
     if site and not getattr(args, "groups", None):
         groups = site.groups
-    geometry = Geometry.of_site(site, source.shape[2]) if site else None
+    geometry = Geometry.of_site(site, source.shape[2], source.band) if site else None
     return {
         "groups": groups,
         "geometry": geometry,
@@ -134,18 +125,19 @@ def _claim_model(args: Namespace) -> tuple[Output, Chart | None]:
     return Output(args.out, "resume"), load_chart(args.out, args.calibration)
 
 
-def _live_subcarriers(source: CsiFile, ignored: list[int] | None = None) -> np.ndarray:
-    """[subcarriers] False for those that the file marks, the user names, or that prove dead."""
+def _unignored(source: CsiFile, ignored: list[int] | None = None) -> np.ndarray:
+    """[subcarriers] False for those that the file marks or the user names."""
     mask = np.ones(source.shape[2], bool) if source.mask is None else source.mask.copy()
     if ignored and max(ignored) >= len(mask):
         raise UserError(f"--ignore names subcarrier {max(ignored)}, and they run from 0 to {len(mask) - 1}")
     mask[ignored or []] = False
     if not mask.any():
         raise UserError(f"every subcarrier of {source.name} is ignored or marked as invalid")
-    dead = dead_subcarriers(source.sample()[:, :, mask])
-    if not dead.all():
-        mask[mask] = ~dead
     return mask
+
+
+def _live_subcarriers(source: CsiFile, ignored: list[int] | None = None) -> np.ndarray:
+    return live_subcarriers(source.sample(), _unignored(source, ignored))
 
 
 def _usable_rows(source: CsiFile, mask: np.ndarray) -> np.ndarray:
@@ -159,16 +151,6 @@ def _known(survey: Survey, source: CsiFile, mask: np.ndarray) -> np.ndarray:
     line, segments = timeline(len(source), source.times(), None, numbers), np.zeros(len(source), int)
     segments[line.order] = line.segment
     return survey.known(source.times(), _usable_rows(source, mask), segments)
-
-
-def _reduction(source: CsiFile, mask: np.ndarray, args: Namespace) -> Reduction | None:
-    width = source.shape[2]
-    if args.reduce != "none" and (args.reduce or args.keep or width > MAX_UNREDUCED):
-        reduction = Reduction.fit(source.sample(), args.keep, args.reduce or "delay", mask, args.fft_order)
-        if reduction.subcarriers_out < width:
-            return reduction
-    # Averages of one subcarrier each only put them in order.
-    return Reduction.fit(source[:0], width, "average", mask, fft_order=True) if args.fft_order else None
 
 
 def _claim(args: Namespace) -> Output:

@@ -14,6 +14,7 @@ from relaychart.errors import UserError
 from relaychart.files.csi import CsiFile
 from relaychart.files.outputs import StrPath, atomic_write
 
+_NAMED = 4  # transmitters that `info` lists
 _GAP = 10  # usual steps of time
 _FFT_NOTE = "note: the subcarriers start at the carrier (FFT order), which `fit` allows for"
 
@@ -31,9 +32,11 @@ def file_facts(source: CsiFile, mask: np.ndarray, usable: np.ndarray, fft_order:
         "transmitters": [] if source.transmitters is None else np.unique(source.transmitters).tolist(),
         "positions": 0 if source.pos is None else int(np.isfinite(source.pos).all(axis=1).sum()),
         "times": None if source.t is None else _time_facts(source),
-        "notes": [
-            note for note in (source.t is None and source.missing_times, fft_order and _FFT_NOTE) if note
-        ],
+        "capture": source.capture or None,
+        "carrier_hz": source.band and source.band.carrier,
+        "subcarrier_offsets_hz": source.band and source.band.offsets.tolist(),
+        "notes": [f"note: {note}" for note in source.notes]
+        + [note for note in (source.t is None and source.missing_times, fft_order and _FFT_NOTE) if note],
     }
 
 
@@ -67,15 +70,30 @@ def describe_file(facts: dict[str, Any]) -> str:
         )
     lines = {
         "file": facts["file"],
+        "capture": facts["capture"] and f"from {facts['capture']}",
+        "band": facts["subcarrier_offsets_hz"]
+        and _describe_band(facts["carrier_hz"], facts["subcarrier_offsets_hz"]),
         "shape": "{rows:,} rows x {antennas} antennas x {subcarriers} subcarriers".format_map(facts),
         "duration": duration,
         "unusable rows": f"{facts['unusable_rows']:,}",
         "dead subcarriers": _spans(facts["dead_subcarriers"]) or "none",
         "antenna groups": ",".join(map(str, facts["groups"] or [])) or "one",
-        "transmitters": str(len(facts["transmitters"]) or "not named"),
+        "transmitters": _describe_senders(facts["transmitters"]),
         "true positions": f"{facts['positions']:,} rows" if facts["positions"] else "none",
     }
-    return "\n".join([f"{name:18}{text}" for name, text in lines.items()] + facts["notes"])
+    return "\n".join([f"{name:18}{text}" for name, text in lines.items() if text] + facts["notes"])
+
+
+def _describe_band(carrier: float | None, offsets: list[float]) -> str:
+    around = f"{carrier / 1e6:g} MHz" if carrier else "a carrier that the file doesn't name"
+    return f"{offsets[0] / 1e6:+.4g} to {offsets[-1] / 1e6:+.4g} MHz around {around}"
+
+
+def _describe_senders(names: list[str]) -> str:
+    listed = ", ".join(ascii(name)[1:-1] or "unnamed" for name in names[:_NAMED]) + ", ..." * (
+        len(names) > _NAMED
+    )
+    return f"{len(names)}: {listed}" if names else "not named"
 
 
 def describe_reduction(reduction: Reduction | None) -> str | None:

@@ -55,7 +55,7 @@ def plot(args: Namespace) -> None:
     placed, chart = _judged(args, need_positions=False)
     if room and chart and not placed.in_metres:
         raise UserError(f"{args.model} has a frame of its own, not the site's: fit it with --site or --known")
-    if chart and chart.geometry and not room:
+    if chart and chart.geometry and placed.in_metres and not room:
         room = Room.of_chart(chart)
     chart_summary.save_plot(args.out, placed._replace(in_metres=placed.in_metres or bool(room)), room)
     print(f"saved {args.out}")

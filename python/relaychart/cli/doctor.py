@@ -10,7 +10,7 @@ from typing import NamedTuple
 from relaychart.cli import grc, uhd_files
 
 _LIBRARIES = ["scipy", "matplotlib", "tqdm", "threadpoolctl", "sigmf", "h5py"]
-_LIBRARIES += ["google.protobuf", "crc32c", "charset_normalizer"]
+_LIBRARIES += ["google.protobuf", "crc32c", "bs4", "csiread"]
 
 
 class Check(NamedTuple):

@@ -20,7 +20,8 @@ from relaychart.cli.link_summary import format_summary, summarise
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath, claim
 from relaychart.files.profile import Profile, load_profile
-from relaychart.files.recording import claim_recording, recording_paths
+from relaychart.files.recording import claim_recording
+from relaychart.files.sigmf_reading import recording_paths
 from relaychart.flowgraphs.link import LinkGraph
 from relaychart.link import NODES, SOURCES
 from relaychart.link.diagnosis import Watchdog, starting_seconds
@@ -67,7 +68,13 @@ def _check_distinct_paths(args: argparse.Namespace) -> None:
         and Path(args.send_a).samefile(args.send_b)
     ):
         raise UserError(f"both nodes can't send {args.send_a}: each would get only a part of the pipe")
-    inputs = [args.send_a, args.send_b, args.profile, *(recording_paths(args.replay) if args.replay else ())]
+    inputs = [
+        args.send_a,
+        args.send_b,
+        args.profile,
+        args.replay,
+        *(recording_paths(args.replay) if args.replay else ()),
+    ]
     outputs = [args.csv, args.model, *(recording_paths(args.record) if args.record else ())]
     outputs += [_received_path(args, name) for name in SOURCES]
     taken = {Path(path).resolve() for path in inputs if path}
@@ -135,7 +142,10 @@ class _Run:
         if args.model and not Path(args.model).exists():
             print(f"{args.model} was not saved: no frame came to learn from", file=sys.stderr)
         if args.replay and not self._tallies["relay"].slots:
-            raise UserError(f"{args.replay} holds no beacon of its own: was it recorded at the relay?")
+            raise UserError(
+                f"{args.replay} holds no beacon of the relay: it needs two samples a symbol, the link's "
+                "frequency, and a first channel that hears the relay"
+            )
         if not all(end.transfer.settled for end in self._ends):
             raise UserError(f"the exchange was not complete after --seconds {self._limit:g}")
 

@@ -13,6 +13,7 @@ from numpy.lib import format as npy_format
 
 from relaychart.errors import UserError
 from relaychart.files import limits, npy
+from relaychart.files.damage import refusing_damage
 from relaychart.files.outputs import StrPath, atomic_write
 
 Contents = tuple[dict[str, Any], dict[str, np.ndarray]]
@@ -68,7 +69,7 @@ def _write(
 def _read(file: BinaryIO, name: str, kind: str, version: int) -> Contents:
     size = file.seek(0, os.SEEK_END)
     limits.check_size(name, size, limits.MAX_ARCHIVE_BYTES)
-    with npy.refusing_damage(name, f"a relaychart {kind} file"), zipfile.ZipFile(file) as archive:
+    with refusing_damage(name, f"a relaychart {kind} file"), zipfile.ZipFile(file) as archive:
         if _HEADER not in archive.namelist():
             raise UserError(f"{name} is not a relaychart {kind} file: it has no {_HEADER}")
         members = archive.infolist()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,11 @@ from relaychart.errors import UserError
 from relaychart.files import limits
 
 _VALUES_A_CHUNK = 1 << 20
+
+
+class Band(NamedTuple):
+    carrier: float | None  # Hz, if the file says
+    offsets: np.ndarray  # [subcarriers] Hz from the carrier
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,10 @@ class CsiFile:
     groups: np.ndarray | None = None  # [antennas]; antennas of a group share a phase
     mask: np.ndarray | None = None  # [subcarriers], False for those that hold no measurement
     transmitters: np.ndarray | None = None  # [rows] each row's sender, as text
+    sequence: np.ndarray | None = None  # [rows] the number that its sender gave each packet, or -1
+    band: Band | None = None
+    capture: str = ""  # the WiFi card or tool that wrote it, if any
+    notes: tuple[str, ...] = ()  # what the user should know of how it was read
     time_hint: str = ""  # where times might be found, if there are none
     dtype: ClassVar[np.dtype] = np.dtype(np.complex64)
 
@@ -59,13 +68,8 @@ class CsiFile:
         for start in range(0, len(self), self.rows_a_chunk):
             yield self.read(start, start + self.rows_a_chunk)
 
-    def spread_rows(self, count: int) -> np.ndarray:
-        """The numbers of at most `count` rows, evenly spread over the file."""
-        return np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(np.int64)
-
     def sample(self) -> np.ndarray:
-        """Up to 256 rows from all over the file, fewer if they are very wide."""
-        return self[self.spread_rows(min(256, 8 * self.rows_a_chunk))]
+        return sample_of(self)
 
     def time_order(self) -> np.ndarray:
         """The row numbers, segment after segment and by time within each."""
@@ -75,6 +79,10 @@ class CsiFile:
     def senders(self) -> np.ndarray:
         """`transmitters`, or an empty name for every row."""
         return np.full(len(self), "") if self.transmitters is None else self.transmitters
+
+    def antenna_groups(self) -> np.ndarray:
+        """`groups`, or one for all antennas."""
+        return np.zeros(self.shape[1], int) if self.groups is None else self.groups
 
     def times(self) -> np.ndarray:
         """`t`, for a job that can't do without."""
@@ -93,47 +101,13 @@ class CsiFile:
         return replace(self, t=np.arange(len(self)) / rate)
 
 
-def concatenate(files: Sequence[CsiFile]) -> CsiFile:
-    """Several recordings of one array as one, each in segments of its own."""
-    first = files[0]
-    if len(files) == 1:
-        return first
-    for file in files:
-        if file.shape[1:] != first.shape[1:]:
-            raise UserError(f"the files differ in shape: {first}, but {file}")
-    groups = [file.groups for file in files if file.groups is not None]
-    if any(not np.array_equal(other, groups[0]) for other in groups):
-        raise UserError("the files declare different antenna groups: settle it with --groups")
+def sample_of(csi: CsiFile | np.ndarray) -> np.ndarray:
+    """Up to 256 rows from all over `csi` [rows, antennas, subcarriers], fewer if they are very wide."""
+    rows, antennas, subcarriers = csi.shape
+    count = min(rows, 256, 8 * max(1, _VALUES_A_CHUNK // (antennas * subcarriers)))
+    return np.asarray(csi[np.linspace(0, rows - 1, count).round().astype(np.int64)])
+
+
+def common_mask(files: Sequence[CsiFile]) -> np.ndarray | None:
     masks = [file.mask for file in files if file.mask is not None]
-    starts = np.cumsum([0, *map(len, files)])
-
-    def read_rows(start: int, stop: int) -> np.ndarray:
-        touched = range(np.searchsorted(starts, start, "right") - 1, np.searchsorted(starts, stop))
-        return np.concatenate([files[i].read(max(start - starts[i], 0), stop - starts[i]) for i in touched])
-
-    segments, used = [], 0
-    for file in files:
-        own = np.zeros(len(file), int) if file.segments is None else file.segments
-        segments.append(used + np.unique(own, return_inverse=True)[1])
-        used = segments[-1].max() + 1
-    named = any(file.transmitters is not None for file in files)
-    untimed = [file for file in files if file.t is None]
-    return CsiFile(
-        f"{first.name} and {len(files) - 1} more",
-        (int(starts[-1]), *first.shape[1:]),
-        read_rows,
-        t=None if untimed else np.concatenate([file.times() for file in files]),
-        pos=_joined_positions(files),
-        segments=np.concatenate(segments),
-        groups=groups[0] if groups else None,
-        mask=np.all(masks, axis=0) if masks else None,
-        transmitters=np.concatenate([file.senders() for file in files]) if named else None,
-        time_hint=f" ({untimed[0].name} lacks them){untimed[0].time_hint}" if untimed else "",
-    )
-
-
-def _joined_positions(files: Sequence[CsiFile]) -> np.ndarray | None:
-    """NaN for the rows of a file that has none."""
-    dims = min((file.pos.shape[1] for file in files if file.pos is not None), default=0)
-    parts = [np.full((len(file), dims), np.nan) if file.pos is None else file.pos[:, :dims] for file in files]
-    return np.concatenate(parts) if dims else None
+    return np.all(masks, axis=0) if masks else None

@@ -10,6 +10,7 @@ MAX_ARCHIVE_BYTES = 4 << 30
 MAX_LOADED_BYTES = 4 << 30  # one array of a format that can only be read whole
 MAX_TEXT_BYTES = 64 << 20  # JSON metadata and CSV
 MAX_VARIABLES = 10_000
+MAX_APPENDED = 2_000_000  # arrays in a .npy, cells in a MATLAB array, or segments from a File Meta Sink
 MAX_DEFLATE_RATIO = 1032  # the most that zlib can shrink anything by
 MAX_CAPTURES = 200_000  # in SigMF metadata; a recording with more keeps the rest in its journal
 

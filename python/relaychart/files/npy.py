@@ -1,35 +1,13 @@
 """NumPy's .npy and .npz, with each header checked against the bytes that are really there."""
 
 import math
-import struct
-import tokenize
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy_format
 
-from relaychart.errors import UserError
 from relaychart.files import limits
-
-# What zipfile and numpy's header parser raise on bytes that they can't make sense of.
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    struct.error,
-    tokenize.TokenError,
-    EOFError,
-    LookupError,
-    OSError,
-    OverflowError,
-    RuntimeError,
-    SyntaxError,
-    TypeError,
-    ValueError,
-)
 
 
 class Header(NamedTuple):
@@ -40,19 +18,6 @@ class Header(NamedTuple):
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
-
-
-@contextmanager
-def refusing_damage(name: str, expected: str) -> Iterator[None]:
-    """Turn a parser's failure into one line that names the file and what it should have been."""
-    try:
-        yield
-    except UserError:
-        raise
-    except MemoryError as error:
-        raise UserError(f"there is not enough memory to load {name}") from error
-    except _DAMAGE as error:
-        raise UserError(f"{name} is truncated, damaged or not {expected} ({error})") from error
 
 
 def read_header(file: IO[bytes], size: int) -> Header:

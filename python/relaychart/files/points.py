@@ -1,6 +1,5 @@
 """Chart points in a file, and which row of CSI each belongs to."""
 
-import contextlib
 import re
 import struct
 from pathlib import Path
@@ -9,7 +8,8 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from relaychart.errors import UserError
-from relaychart.files import npy, variables
+from relaychart.files import limits
+from relaychart.files.containers import read_variables
 from relaychart.files.outputs import Output, StrPath, atomic_write
 from relaychart.files.table import read_table
 
@@ -73,20 +73,11 @@ def read_points(path: StrPath) -> tuple[np.ndarray, np.ndarray | None]:
     """Points [N, dims] from a CSV or any .npy of that shape, and their times [N] if they have any."""
     path = Path(path)
     if path.suffix.lower() == ".npy":
-        found = (variables.read_variables(path) or {}).get("csi")
+        found = (read_variables(path) or {}).get("csi")
         if found is None or found.dtype.kind != "f" or found.shape[1:] not in ((2,), (3,)):
             raise UserError(f"{path} holds no points: expected real [N, 2] or [N, 3]")
-        with npy.refusing_damage(str(path), "a file of points"):
-            return np.load(path), None
-    table = None
-    if header := _our_header(path):  # Millions of rows are then quick, unless someone has edited them.
-        with contextlib.suppress(ValueError):
-            used = range(4 if header[1] else 3)
-            table = np.loadtxt(
-                path, comments=None, delimiter=",", skiprows=1, usecols=used, ndmin=2, encoding="utf-8-sig"
-            )
-    if table is None:
-        table = read_table(path, allow_nan=True)[1]
+        return found.read(()), None
+    _, table = read_table(path, allow_nan=True, most_bytes=limits.MAX_LOADED_BYTES)
     return table[:, 1:], table[:, 0] if np.isfinite(table[:, 0]).any() else None
 
 
@@ -136,13 +127,9 @@ def _counts_rows(times: np.ndarray) -> bool:
     return bool(len(times) > 1 and times.max() > 0 and np.allclose(np.sort(times), even, 0, even[1] / 4))
 
 
-def _our_header(path: Path) -> re.Match[str] | None:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return _CSV_HEADER.fullmatch(file.readline(100).strip())
-
-
 def _written_by_us(path: Path) -> bool:
     if path.suffix.lower() == ".csv":
-        return bool(_our_header(path))
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return bool(_CSV_HEADER.fullmatch(file.readline(100).strip()))
     with path.open("rb") as binary:
         return binary.read(len(_NPY_START)) == _NPY_START

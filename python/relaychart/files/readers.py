@@ -2,107 +2,85 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from relaychart.errors import UserError
-from relaychart.files import npy, variables
-from relaychart.files.csi import CsiFile, concatenate
+from relaychart.files.containers import read_variables
+from relaychart.files.csi import CsiFile
+from relaychart.files.formats.raw import open_raw
+from relaychart.files.formats.sigmf_csi import open_sigmf
+from relaychart.files.formats.wifi import open_capture
+from relaychart.files.joining import concatenate
+from relaychart.files.merging import merge
 from relaychart.files.named_arrays import from_variables
+from relaychart.files.options import ReadOptions
 from relaychart.files.outputs import StrPath
-from relaychart.files.recording import read_recording, recording_paths
+from relaychart.files.sigmf_reading import is_recording
+from relaychart.files.text import decoded
 
-_CONTAINER_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5")
+__all__ = ["ReadOptions", "open_csi"]
 
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """What a file may leave open. Each is also an option of `relaychart chart`."""
-
-    csi_var: str | None = None
-    time_var: str | None = None
-    pos_var: str | None = None
-    transmitter_var: str | None = None
-    axes: str | None = None  # as in "antenna,subcarrier,time"
-    antennas: int | None = None
-    subcarriers: int | None = None
-    rate: float | None = None  # rows a second; replaces the file's times
-    groups: Sequence[int] | None = None  # replaces the file's antenna groups
-    offsets: str | None = None  # DICHASUS's offsets file, or "none"
+_START_BYTES, _TEXT_BYTES = 1 << 16, 1 << 10
+_CONTAINER_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".nc")
+# What a file is, by its first bytes, if we don't read it; and the way on.
+_NOT_READ = {
+    (b"# Created by Octave", b"# name: "): "Octave's text format: save it again with save -v7",
+    (b"Octave-1-",): "Octave's own binary format: save it again with save -v7",
+    (b"\x1f\x8b\x08", b"\xfd7zXZ", b"BZh9"): "compressed: unpack it first",
+    (b"\x80\x04\x95", b"\x80\x05\x95"): "a pickle, which could run code: save its arrays with numpy.savez",
+}
 
 
 def open_csi(paths: StrPath | Sequence[StrPath], options: ReadOptions | None = None) -> CsiFile:
-    """Open one file or several, reading only their headers, times and positions."""
+    """Open one file or several. Where the format allows, only headers, times and positions are read."""
     options = options or ReadOptions()
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     if not paths:
         raise UserError("no CSI file was given")
     if any(size is not None and size < 1 for size in (options.antennas, options.subcarriers)):
         raise UserError("the numbers of antennas and subcarriers must be positive")
-    source = concatenate([_checked(_open_one(Path(path), options), options) for path in paths])
+    if options.merge and len(paths) > 1:
+        each = replace(options, antennas=None, rate=None)  # The antennas given are those of all together.
+        source = _checked(merge([_open_one(Path(path), each) for path in paths]), options)
+    else:
+        source = concatenate([_checked(_open_one(Path(path), options), options) for path in paths])
     return source if options.rate is None else source.at_rate(options.rate)
 
 
 def _open_one(path: Path, options: ReadOptions) -> CsiFile:
-    if path.suffix in (".sigmf-meta", ".sigmf-data") or (
-        not path.exists() and recording_paths(path).meta.exists()
-    ):
-        return _open_recording(path)
+    if is_recording(path):
+        return open_sigmf(path, options)
     if not path.is_file():
         raise UserError(f"{path} is not a file" if path.exists() else f"there is no file {path}")
     if path.suffix.lower() in (".tfrecords", ".tfrecord"):
-        from relaychart.files.dichasus import open_dichasus  # only this format needs protobuf
+        from relaychart.files.formats.dichasus import open_dichasus  # only this format needs protobuf
 
         return open_dichasus(path, options.offsets)
-    found = variables.read_variables(path)
-    if found is not None:
-        return from_variables(str(path), found, options)
-    if path.suffix.lower() in _CONTAINER_SUFFIXES:
-        raise UserError(f"{path} is empty, damaged or not a {path.suffix} file")
-    return _open_raw(path, options)
-
-
-def _open_recording(path: Path) -> CsiFile:
-    recording, paths = read_recording(path), recording_paths(path)
-    if not recording.description.is_csi:
-        raise UserError(f"{paths.meta} holds {recording.description}, not CSI")
-    source = _flat_file(paths.data, recording.samples.shape, str(paths.meta))
-    if not len(recording.times):
-        return replace(source, time_hint=f", or put {paths.times.name} back beside it")
-    source = replace(
-        source, t=np.array(recording.times["time"]), segments=np.array(recording.times["segment"])
-    )
-    if not (names := recording.description.transmitters):
-        return source
-    numbers, which = np.unique(recording.times["segment"], return_inverse=True)
-    return replace(
-        source, transmitters=np.array([names.get(number, "") for number in numbers.tolist()])[which]
-    )
-
-
-def _open_raw(path: Path, options: ReadOptions) -> CsiFile:
-    if not (options.antennas and options.subcarriers):
+    with path.open("rb") as file:
+        start = file.read(_START_BYTES)
+    for marks, what in _NOT_READ.items():
+        if start.startswith(marks):
+            raise UserError(f"{path} is {what}")
+    if (variables := read_variables(path)) is not None:
+        return from_variables(str(path), variables, options)
+    if capture := open_capture(path, start):
+        return capture
+    if path.suffix.lower() in _CONTAINER_SUFFIXES or not start:
+        raise UserError(f"{path} is empty, damaged or not a {path.suffix or 'CSI'} file")
+    if _is_text(start):
         raise UserError(
-            f"{path} is not a NumPy, MATLAB, HDF5, SigMF or DICHASUS file. "
-            "If it is raw complex64, give --antennas and --subcarriers"
+            f"{path} is text, and no ESP32's log: load its numbers, and save them as a complex array "
+            "[rows, antennas, subcarriers] with numpy.savez or MATLAB's save"
         )
-    rows, rest = divmod(path.stat().st_size, 8 * options.antennas * options.subcarriers)
-    if rest:
-        raise UserError(
-            f"{path} is truncated or not raw complex64 of {options.antennas} antennas x "
-            f"{options.subcarriers} subcarriers: {rest:,} bytes are left after {rows:,} rows"
-        )
-    return _flat_file(path, (rows, options.antennas, options.subcarriers), str(path))
+    return open_raw(path, options)
 
 
-def _flat_file(path: Path, shape: tuple[int, ...], name: str) -> CsiFile:
-    rows, antennas, subcarriers = shape
-    variable = variables.mapped(path, npy.Header(shape, False, np.dtype("<c8")))
-    return CsiFile(
-        name, (rows, antennas, subcarriers), lambda start, stop: variable.read((slice(start, stop),))
-    )
+def _is_text(start: bytes) -> bool:
+    """Binary numbers are full of control characters."""
+    return decoded(start[:_TEXT_BYTES]).translate(dict.fromkeys(map(ord, "\t\n\r"))).isprintable()
 
 
 def _checked(source: CsiFile, options: ReadOptions) -> CsiFile:

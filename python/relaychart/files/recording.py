@@ -1,4 +1,4 @@
-"""SigMF recordings that survive a kill: sample streams, and CSI with its times.
+"""Writing SigMF recordings that survive a kill: sample streams, and CSI with its times.
 
 NAME.sigmf-meta is written first and only ever replaced atomically. NAME.sigmf-data and the journal of
 times, NAME.times, only grow, and a time is written before the data that it describes. So whenever the
@@ -9,9 +9,7 @@ import fcntl
 import json
 import math
 from contextlib import ExitStack
-from dataclasses import dataclass
-from pathlib import Path
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 
@@ -23,22 +21,10 @@ from relaychart.files.sigmf_meta import (
     ROW_TIME,
     SAMPLE,
     Description,
-    read_description,
 )
+from relaychart.files.sigmf_reading import read_recording, recording_paths
 
 _Writer = TypeVar("_Writer", bound="_AppendingWriter")
-
-
-class RecordingPaths(NamedTuple):
-    meta: Path
-    data: Path
-    times: Path
-
-
-def recording_paths(path: StrPath) -> RecordingPaths:
-    """The three files of the recording NAME, given NAME or its metadata or data file."""
-    name = str(path).removesuffix(".sigmf-meta").removesuffix(".sigmf-data")
-    return RecordingPaths(Path(f"{name}.sigmf-meta"), Path(f"{name}.sigmf-data"), Path(f"{name}.times"))
 
 
 def claim_recording(path: StrPath, existing: str = "refuse") -> bool:
@@ -48,36 +34,6 @@ def claim_recording(path: StrPath, existing: str = "refuse") -> bool:
     if has_data and not has_meta and paths.data.stat().st_size:
         raise UserError(f"cannot resume {paths.data}: {paths.meta} is missing")
     return has_meta and has_data
-
-
-@dataclass(frozen=True)
-class Recording:
-    """A recording up to its last whole sample. `samples` is mapped, not loaded."""
-
-    description: Description
-    samples: np.ndarray  # complex64 [N, channels], or [N, antennas, subcarriers] for CSI
-    # A stream's CAPTURE records (start, seconds, fraction), or the ROW_TIME records (time, segment)
-    # of CSI: one a row, or none at all if the times file was left behind.
-    times: np.ndarray
-
-
-def read_recording(path: StrPath) -> Recording:
-    paths = recording_paths(path)
-    description, captures = read_description(paths.meta)
-    samples = _map(paths.data, SAMPLE, description.shape)
-    if description.is_csi:
-        times = _map(paths.times, ROW_TIME) if paths.times.exists() else np.empty(0, ROW_TIME)
-        # Only a power cut or an unfinished copy leaves rows without times.
-        samples = samples[: len(times) or None]
-        return Recording(description, samples, times[: len(samples)])
-    if paths.times.exists():  # the writer never closed
-        captures = _map(paths.times, CAPTURE)
-    return Recording(description, samples, captures[captures["start"] < len(samples)])
-
-
-def _map(path: Path, dtype: np.dtype, shape: tuple[int, ...] = ()) -> np.ndarray:
-    count = path.stat().st_size // (dtype.itemsize * math.prod(shape))
-    return np.memmap(path, dtype, "r", shape=(count, *shape)) if count else np.empty((0, *shape), dtype)
 
 
 class _AppendingWriter:
@@ -112,14 +68,16 @@ class _AppendingWriter:
 
     def _find_end(self) -> tuple[int, np.ndarray]:
         old = read_recording(self.paths.meta)
+        if old.dataset.get_global_field("relaychart:version") is None:
+            raise UserError(f"cannot resume {self.paths.meta}, which another tool wrote")
         if old.description != self.description:
             raise UserError(
                 f"cannot resume {self.paths.meta}: it holds {old.description}, not {self.description}"
             )
-        if self.description.is_csi and len(old.times) < len(old.samples):
+        if self.description.is_csi and len(old.times) < old.length:
             raise UserError(f"cannot resume {self.paths.meta}: {self.paths.times} is missing or empty")
         self.description.transmitters.update(old.description.transmitters)
-        return len(old.samples), np.array(old.times)
+        return old.length, np.array(old.times)
 
     def _write_meta(self, captures: np.ndarray) -> None:
         with atomic_write(self.paths.meta) as file:

@@ -1,6 +1,5 @@
 """SigMF metadata, with the `relaychart` extension that adds CSI shapes and a radio's own clock."""
 
-import json
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from relaychart.dsp.radio_time import DeviceTime, to_device_time
 from relaychart.errors import UserError
 from relaychart.files import limits
 
@@ -62,8 +62,8 @@ class Description:
             fields["core:sample_rate"] = float(self.rate)
         tuning = {} if self.frequency is None else {"core:frequency": float(self.frequency)}
         listed = [
-            {"core:sample_start": start, "relaychart:time": [seconds, fraction], **tuning}
-            for start, seconds, fraction in captures.tolist()
+            {"core:sample_start": start, "core:global_index": index, "relaychart:time": time, **tuning}
+            for (start, *time), index in zip(captures.tolist(), self._global_indices(captures), strict=True)
         ]
         return {
             "global": fields,
@@ -71,35 +71,56 @@ class Description:
             "annotations": [],
         }
 
-
-def read_description(path: Path) -> tuple[Description, np.ndarray]:
-    """A metadata file's description, and its captures that have a time, as CAPTURE records."""
-    limits.check_size(str(path), path.stat().st_size, limits.MAX_TEXT_BYTES)
-    try:
-        return _parse(json.loads(path.read_bytes()))
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise UserError(f"{path} is truncated, damaged or not SigMF metadata ({error})") from error
+    def _global_indices(self, captures: np.ndarray) -> list[int]:
+        """Where each capture would start if no sample were lost. A clock that was set back loses none."""
+        elapsed = np.diff(captures["seconds"]) + np.diff(captures["fraction"])
+        lengths = np.maximum(np.rint(elapsed * (self.rate or 0)), np.diff(captures["start"]))
+        return np.r_[0, np.cumsum(lengths.astype(np.int64))][: len(captures)].tolist()
 
 
-def _parse(metadata: dict[str, Any]) -> tuple[Description, np.ndarray]:
-    fields, captures = metadata["global"], metadata["captures"]
-    if fields.get("relaychart:version", 0) > FORMAT_VERSION:
+def parse_metadata(
+    path: Path, fields: dict[str, Any], captures: list[dict[str, Any]]
+) -> tuple[Description, np.ndarray]:
+    """The description in the global `fields`, and the `captures` that have a time, as CAPTURE records."""
+    if (version := fields.get("relaychart:version", 0)) > FORMAT_VERSION:
         raise UserError(
-            f"it has format version {fields['relaychart:version']} and this relaychart reads up to "
-            f"{FORMAT_VERSION}: upgrade relaychart"
+            f"{path} has format version {version} and this relaychart reads up to {FORMAT_VERSION}: "
+            "upgrade relaychart"
         )
-    if fields["core:datatype"] != "cf32_le":
-        raise UserError(f"its samples are {fields['core:datatype']}, and only cf32_le is read")
-    if any(capture.get("core:header_bytes") for capture in captures):
-        raise UserError("its data file has headers between the samples, which are not read")
+    if not fields["core:datatype"].startswith("c"):
+        raise UserError(
+            f"the samples of {path} are {fields['core:datatype']}, which is real: I and Q are needed"
+        )
+    if any(capture.get("core:header_bytes") for capture in captures[1:]):
+        raise UserError(f"the data of {path} has headers between the samples, which are not read")
     if "relaychart:csi_shape" in fields:
         antennas, subcarriers = fields["relaychart:csi_shape"]
         shape: tuple[int, ...] = (int(antennas), int(subcarriers))
     else:
         shape = (int(fields.get("core:num_channels", 1)),)
     frequency = captures[0].get("core:frequency") if captures else None
-    timed = [(c["core:sample_start"], *c["relaychart:time"]) for c in captures if "relaychart:time" in c]
     names = {int(segment): str(name) for segment, name in fields.get("relaychart:transmitters", {}).items()}
-    return Description(shape, fields.get("core:sample_rate"), frequency, names), np.array(timed, CAPTURE)
+    try:
+        description = Description(shape, fields.get("core:sample_rate"), frequency, names)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    starts = [capture["core:sample_start"] - fields.get("core:offset", 0) for capture in captures]
+    times = _times(captures, description.rate)
+    return description, np.array(
+        [(at, *time) for at, time in zip(starts, times, strict=True) if time], CAPTURE
+    )
+
+
+def _times(captures: list[dict[str, Any]], rate: float | None) -> list[DeviceTime | None]:
+    """Each capture's: by the radio's clock, else by its place in the stream, else by the recorder's dates."""
+    if any("relaychart:time" in capture for capture in captures) or not rate:
+        return [capture.get("relaychart:time") for capture in captures]
+    if any("core:global_index" in capture for capture in captures):
+        return [
+            to_device_time(each.get("core:global_index", each["core:sample_start"]), rate)
+            for each in captures
+        ]
+    if len(captures) < 2:
+        return [None] * len(captures)
+    dates = [np.datetime64(each.get("core:datetime", "NaT").removesuffix("Z"), "ns") for each in captures]
+    return [None if np.isnat(date) else to_device_time(int(date.astype(np.int64)), 1e9) for date in dates]

@@ -3,101 +3,143 @@
 import csv
 import re
 import unicodedata
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
-import charset_normalizer
 import numpy as np
 
 from relaychart.errors import UserError
 from relaychart.files import limits
 from relaychart.files.outputs import StrPath
+from relaychart.files.text import decoded
+from relaychart.files.time_units import SECONDS_IN
 
-_DELIMITERS = ("\t", ";", ",", "|", " ")
+_DELIMITERS = "\t;|, "  # A comma may be a decimal mark, and a space may pad, so those come last.
+_BLANK = _DELIMITERS + '"'
+_MOST_TITLE_LINES = 200
+_SNIFFED_LINES, _SNIFFED_CHARACTERS = 20, 2000
 _COLUMNS = {"t": "time", "time": "time", "timestamp": "time", "x": "x", "y": "y", "z": "z"}
-_SECONDS = {"": 1.0, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "min": 60.0}
-_METRES = {"": 1.0, "m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 1e-2, "mm": 1e-3, "km": 1e3, "ft": 0.3048}
+_SECONDS = {"": 1.0} | SECONDS_IN
+METRES_IN = dict.fromkeys(("", "m", "metre", "metres", "meter", "meters"), 1.0)
+METRES_IN |= {"cm": 1e-2, "mm": 1e-3, "km": 1e3, "ft": 0.3048}
 _TITLE = re.compile(r"[#%\s]*(?:pos[\s_]?)?(timestamp|time|t|x|y|z)(?:[\s_(\[/]+(?:in )?(\w*)[)\]]?)?")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _DEGREES = re.compile(r"(lat|latitude|lon|lng|long|longitude)\b", re.IGNORECASE)
-_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$|#+$)")  # but not a spreadsheet's #N/A, #REF! or ####
+# A line that starts with #, but not with a spreadsheet's #N/A, #REF! or ####.
+_COMMENT = re.compile(r'"?#(?![A-Z/0]+[!?]|N/A|#+[\t;|,])')
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
 
+Line = tuple[int, str]  # with its number
 Row = tuple[int, list[str]]  # line number and cells
 
 
-def read_table(path: StrPath, allow_nan: bool = False) -> tuple[np.ndarray, np.ndarray]:
+class _Table(NamedTuple):
+    delimiter: str
+    width: int  # cells in the header
+    columns: list[tuple[int, float]]  # the (index, scale) of time, x, y and perhaps z
+    body: list[Line]
+
+
+def read_table(
+    path: StrPath, allow_nan: bool = False, most_bytes: int = limits.MAX_TEXT_BYTES
+) -> tuple[np.ndarray, np.ndarray]:
     """The line numbers [n] and values [n, 3 or 4] of time in seconds, and x, y and perhaps z in metres.
 
     With `allow_nan`, an empty cell or "nan" is NaN. Otherwise a line with no position is skipped.
     """
     name = str(path)
-    limits.check_size(name, Path(path).stat().st_size, limits.MAX_TEXT_BYTES)
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    lines = unicodedata.normalize("NFKC", str(text or "")).replace("\u2212", "-").splitlines()
+    limits.check_size(name, Path(path).stat().st_size, most_bytes)
+    text = unicodedata.normalize("NFKC", decoded(Path(path).read_bytes())).replace("\u2212", "-")
+    lines = [
+        (number, line.strip(" ")) for number, line in enumerate(text.splitlines(), 1) if line.strip(_BLANK)
+    ]
     try:
-        tables = [_split(lines, delimiter) for delimiter in _DELIMITERS]
+        table = _find_table(name, lines)
+        numbers, values = _plain_numbers(table, allow_nan) or _typed_numbers(name, table, allow_nan)
     except csv.Error as error:
         raise UserError(f"{name} is not a CSV file ({error})") from error
-    columns, rows = _find_table(name, tables)
-    cells = [(line, [row[i] if i < len(row) else "" for i, _ in columns]) for line, row in rows]
-    cells = [(line, row) for line, row in cells if allow_nan or any(row[1:])]
-    if not cells:
-        raise UserError(f"{name} has no line with a time, x and y")
-    decimal = _decimal_mark(name, cells)
-    values = np.array([_parse_row(f"{name}, line {line}", row, decimal, allow_nan) for line, row in cells])
-    return np.array([line for line, _ in cells]), values * [scale for _, scale in columns]
+    return numbers, values * [scale for _, scale in table.columns]
 
 
-def _split(lines: list[str], delimiter: str) -> list[Row]:
-    reader = csv.reader(
-        (f"{line.strip(' ')}\n" for line in lines), delimiter=delimiter, skipinitialspace=True
-    )
-    rows = [(reader.line_num, [cell.strip().strip("'") for cell in row]) for row in reader]
-    return [(line, row) for line, row in rows if any(row)]
+def _delimiter(lines: list[str]) -> str | None:
+    sample = "\n".join(line[:_SNIFFED_CHARACTERS] for line in lines)
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    try:
+        return sniffer.sniff(re.sub(" +", " ", sample), _DELIMITERS).delimiter
+    except csv.Error:
+        return None
 
 
-def _find_table(name: str, tables: list[list[Row]]) -> tuple[list[tuple[int, float]], list[Row]]:
-    """The (index, scale) of the columns time, x, y and z, and the rows of data. One table a delimiter."""
+def _rows(lines: list[Line], delimiter: str) -> Iterator[Row]:
+    reader = csv.reader((f"{line}\n" for _, line in lines), delimiter=delimiter, skipinitialspace=True)
+    for row in reader:  # A quoted cell may take several lines.
+        yield lines[reader.line_num - 1][0], [cell.strip().strip("'") for cell in row]
 
-    def data(rows: list[Row]) -> list[Row]:
-        return [(line, row) for line, row in rows if not _COMMENT.match(row[0])]
 
-    for table in tables:
-        for place, (line, row) in enumerate(table):
-            if columns := _header(f"{name}, line {line}", row):
-                rows = [(number, cells) for number, cells in data(table[place + 1 :]) if cells != row]
-                if rows and not re.search(r"\d", "".join(rows[0][1])):  # a line of units
-                    number, units = rows.pop(0)
-                    titles = (
-                        f"{title} {unit.strip('-')}".strip()
-                        for title, unit in zip_longest(row, units, fillvalue="")
-                    )
-                    columns = _header(f"{name}, line {number}", list(titles)) or columns
-                for number, cells in rows:
-                    if any(re.fullmatch(r"[-+.\d]+", cell) for cell in cells[len(row) :]):
-                        raise UserError(
-                            f"{name}, line {number} has more cells than the header: if a comma is its "
-                            "decimal mark, separate the columns with semicolons"
-                        )
-                return columns, rows
-    for table in tables:
-        if any(sum(bool(_DEGREES.match(cell)) for cell in row) > 1 for _, row in table):
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(_rows([(0, line)], delimiter))[1]
+
+
+def _find_table(name: str, lines: list[Line]) -> _Table:
+    for place, (number, line) in enumerate(lines[:_MOST_TITLE_LINES]):
+        delimiter = _delimiter([line])
+        titles = _cells(line, delimiter) if delimiter else []
+        if delimiter and (columns := _header(f"{name}, line {number}", titles)):
+            body = [each for each in lines[place + 1 :] if each[1] != line and not _COMMENT.match(each[1])]
+            if body and not re.search(r"\d|nan", body[0][1], re.IGNORECASE):  # a line of units
+                number, units = body.pop(0)
+                pairs = zip_longest(titles, _cells(units, delimiter), fillvalue="")
+                with_units = [f"{title} {unit.strip('-')}".strip() for title, unit in pairs]
+                columns = _header(f"{name}, line {number}", with_units) or columns
+            return _Table(delimiter, len(titles), columns, body)
+        if sum(bool(_DEGREES.match(title)) for title in titles) > 1:
             raise UserError(
                 f"{name} has longitude and latitude: convert them to x and y in metres, as in UTM"
             )
-    for table in tables:
-        rows = data(table)
-        widths = [sum(map(bool, row)) for _, row in rows]
-        if rows and min(widths) >= 3:
-            if len(set(widths)) > 1 or widths[0] > 3 or not re.search(r"\d", rows[0][1][0]):
-                break
-            return [(0, 1.0), (1, 1.0), (2, 1.0)], rows
+    body = [each for each in lines if not _COMMENT.match(each[1])]
+    delimiter = _delimiter([line for _, line in body[:_SNIFFED_LINES]])
+    rows = [_cells(line, delimiter) for _, line in body] if delimiter else []
+    if delimiter and re.search(r"\d", rows[0][0]) and all(sum(map(bool, row)) == 3 for row in rows):
+        return _Table(delimiter, 3, [(0, 1.0), (1, 1.0), (2, 1.0)], body)
     raise UserError(
         f"{name} needs a header line that names the columns time, x and y, or just those three on each line"
     )
+
+
+def _plain_numbers(table: _Table, allow_nan: bool) -> tuple[np.ndarray, np.ndarray] | None:
+    """A program's output may have millions of lines. None unless all are as a program writes them."""
+    lines, used = [line for _, line in table.body], [index for index, _ in table.columns]
+    if not lines or any(line.count(table.delimiter) != table.width - 1 for line in lines):
+        return None
+    try:
+        values = np.loadtxt(lines, comments=None, delimiter=table.delimiter, usecols=used, ndmin=2)
+    except ValueError:
+        return None
+    sound = np.isfinite(values) | (np.isnan(values) & allow_nan)
+    return (np.array([number for number, _ in table.body]), values) if sound.all() else None
+
+
+def _typed_numbers(name: str, table: _Table, allow_nan: bool) -> tuple[np.ndarray, np.ndarray]:
+    rows = []
+    for number, cells in _rows(table.body, table.delimiter):
+        if any(re.fullmatch(r"[-+.\d]+", cell) for cell in cells[table.width :]):
+            raise UserError(
+                f"{name}, line {number} has more cells than the header: if a comma is its "
+                "decimal mark, separate the columns with semicolons"
+            )
+        row = [cells[index] if index < len(cells) else "" for index, _ in table.columns]
+        if allow_nan or any(row[1:]):
+            rows.append((number, row))
+    if not rows:
+        raise UserError(f"{name} has no line with a time, x and y")
+    decimal = _decimal_mark(name, rows)
+    values = [_parse_row(f"{name}, line {number}", row, decimal, allow_nan) for number, row in rows]
+    return np.array([number for number, _ in rows]), np.array(values)
 
 
 def _header(where: str, row: list[str]) -> list[tuple[int, float]] | None:
@@ -107,7 +149,7 @@ def _header(where: str, row: list[str]) -> list[tuple[int, float]] | None:
         return None
     columns = []
     for wanted in ("time", "x", "y", "z"):
-        units = _SECONDS if wanted == "time" else _METRES
+        units = _SECONDS if wanted == "time" else METRES_IN
         named = [(index, unit) for column, index, unit in found if column == wanted]
         understood = [(index, units[unit]) for index, unit in named if unit in units]
         if len(understood) > 1:

@@ -2,7 +2,9 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +27,7 @@ SEARCH = CYCLE_SAMPLES + BEACON.length * SPS + 2 * _EDGE  # samples that are sur
 _BAND = 1 / 8
 _OUTER_BANDS = (_BAND, -_BAND, 2 * _BAND, -2 * _BAND)
 MAX_CFO = 2.5 * _BAND  # The signal then reaches the edge of what two samples a symbol hold.
+_RELAY_SLOTS = 3  # in a cycle, at most: the beacon, and a frame for each end node
 _CFO_MEMORY = 8  # beacons
 _BURST_SIGMAS = 8.0  # by which a stretch of samples must be stronger than most, to be more than noise
 
@@ -36,13 +39,28 @@ class HeardBeacon(NamedTuple):
 
 
 def search(window: Window, attempt: int) -> list[Arrival]:
-    """The relay's preamble in SEARCH samples. Now and then noise or data looks like it."""
+    """The relay's preambles in SEARCH samples: the beacon's, and those of its frames, which are the same.
+
+    Now and then noise or data looks like one.
+    """
     found = []
     for centre in (0.0, _OUTER_BANDS[attempt % len(_OUTER_BANDS)]):
-        centred, cfos = shifted(window.samples, -centre), (-_BAND / 2, _BAND / 2)
-        if arrival := find("relay", LAYOUT, centred, _EDGE, _EDGE + CYCLE_SAMPLES, cfos):
-            found.append(replace(arrival, cfo=arrival.cfo + centre))
+        arrivals = islice(_preambles(shifted(window.samples, -centre)), _RELAY_SLOTS)
+        found += [replace(arrival, cfo=arrival.cfo + centre) for arrival in arrivals]
     return found
+
+
+def _preambles(samples: np.ndarray) -> Iterator[Arrival]:
+    """The best match, and then the best on either side of it."""
+    spans = deque([(_EDGE, _EDGE + CYCLE_SAMPLES)])
+    while spans:
+        first, last = spans.popleft()
+        if first <= last and (
+            arrival := find("relay", LAYOUT, samples, first, last, (-_BAND / 2, _BAND / 2))
+        ):
+            yield arrival
+            start = round(arrival.position)
+            spans += [(first, start - PREAMBLE * SPS), (start + PREAMBLE * SPS, last)]
 
 
 def holds_a_burst(samples: np.ndarray) -> bool:

@@ -16,7 +16,7 @@ from relaychart.link.mac.cycle import BEACON, CYCLE_SAMPLES, RANGING, RANGING_RE
 from relaychart.link.mac.planner import Planner, Policy
 from relaychart.link.phy.receiver import Senders
 from relaychart.link.phy.waveform import SPS, TAIL
-from relaychart.link.station import Report, Station
+from relaychart.link.station import Report, Station, Window
 from relaychart.link.uplink import EDGE, Heard, UplinkReceiver, uncoded_errors
 from relaychart.relay.demappers import Demapper
 
@@ -58,7 +58,9 @@ class RelayStation(Station):
     def expect(self, cycle: int, uplink: Uplink) -> None:
         """Hear this uplink when it is over."""
         if uplink.scheme != SILENT:
-            self.schedule(cycle * CYCLE_SAMPLES + uplink.end * SPS + EDGE, partial(self._hear, cycle, uplink))
+            self.schedule(
+                cycle * CYCLE_SAMPLES + uplink.end * SPS + EDGE, partial(self._hear_on_time, cycle, uplink)
+            )
 
     def take(self, heard: Heard, cycle: int, uplink: Uplink) -> Report:
         """Counts an uplink's frames, notes its levels, and describes it."""
@@ -114,11 +116,14 @@ class RelayStation(Station):
             symbols.append(slot.symbols("relay", reduce(frames.xor, parts)))
         return downlink, symbols
 
-    def _hear(self, cycle: int, uplink: Uplink) -> None:
-        began = time.perf_counter()
+    def _hear_on_time(self, cycle: int, uplink: Uplink) -> None:
         start = cycle * CYCLE_SAMPLES + uplink.start * SPS - EDGE
-        if not (window := self.window(start, (uplink.end - uplink.start) * SPS + 2 * EDGE)):
-            return
+        if window := self.window(start, (uplink.end - uplink.start) * SPS + 2 * EDGE):
+            self.hear(window, cycle, uplink)
+
+    def hear(self, window: Window, cycle: int, uplink: Uplink) -> None:
+        """`window` reaches EDGE beyond both ends of the uplink."""
+        began = time.perf_counter()
         heard = self.receiver.receive(window, uplink, cycle)
         self._latest, self._decoded[cycle] = (cycle, heard), heard.frames
         self._learn(heard, cycle, uplink)

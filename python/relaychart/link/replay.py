@@ -1,19 +1,21 @@
-"""The relay's receiver on a recording of its own radio.
+"""The relay's receiver on a recording.
 
 The recorded relay chose each cycle's modes, and this one must follow them. A relay hears its own beacon while
 it sends, so they are in the recording. Release 0.1.0 had one fixed mode and another layout, which its
-sources' preambles give away. Until either shows, both are looked for.
+sources' preambles give away. Until either shows, both are looked for. Beacons that are not where the
+recording's clock puts them are searched for, and followed.
 """
 
+import math
 import time
 from functools import partial
 
 from relaychart.link import SOURCES, downlink
+from relaychart.link.foreign_clock import LOOP, Follower
 from relaychart.link.mac import frames
 from relaychart.link.mac.cycle import (
     BEACON,
     CYCLE_SAMPLES,
-    GUARD,
     LAYOUT,
     RANGING,
     RANGING_REACH,
@@ -27,8 +29,6 @@ from relaychart.link.phy.waveform import SPS
 from relaychart.link.relay_station import RelayStation
 from relaychart.link.uplink import EDGE, Heard, find_preambles, find_senders, uncoded_errors
 from relaychart.relay.constellation import BPSK
-
-_LOOP = 2 * GUARD * SPS  # samples within which the relay hears its own beacon
 
 _V1_MODE = Mode(BPSK, "1/2", Layout(prefix="", block=32, interleaved=False, spin=0.0))
 _V1_SLOT = Slot(SOURCES, _V1_MODE, size=512, one_code=True)
@@ -49,21 +49,43 @@ class Replay:
         relay.restart()
 
     def _begin(self) -> None:
+        self._follower: Follower | None = None
+        self._on_time_at = -math.inf  # when a beacon last was
+        self._relay.schedule(self._relay.now + downlink.SEARCH, self._search)
         self._await_beacon(self._relay.now // CYCLE_SAMPLES + 1)
         self._await_version_1((self._relay.now - _V1_UPLINK_START + EDGE) // _V1_CYCLE_SAMPLES + 1)
 
     def _await_beacon(self, cycle: int) -> None:
-        due = cycle * CYCLE_SAMPLES + _LOOP + BEACON.length * SPS + MARGIN
+        due = cycle * CYCLE_SAMPLES + LOOP + BEACON.length * SPS + MARGIN
         if self._version != 1:
             self._relay.schedule(due, partial(self._read_beacon, cycle))
 
     def _read_beacon(self, cycle: int) -> None:
         self._await_beacon(cycle + 1)
-        window = self._relay.window(cycle * CYCLE_SAMPLES - MARGIN, _LOOP + BEACON.length * SPS + 2 * MARGIN)
-        found = window and find("relay", LAYOUT, window.samples, MARGIN, MARGIN + _LOOP, (0, 0))
-        if window and found and (heard := downlink.receive_beacon(window.samples, found.position, 0.0)):
-            self._version = 2
+        window = self._relay.window(cycle * CYCLE_SAMPLES - MARGIN, LOOP + BEACON.length * SPS + 2 * MARGIN)
+        found = window and find("relay", LAYOUT, window.samples, MARGIN, MARGIN + LOOP, (0, 0))
+        heard = window and found and downlink.receive_beacon(window.samples, found.position, 0.0)
+        if heard and heard.beacon.cycle == cycle % frames.CYCLE_NUMBERS and not self._following:
+            self._version, self._on_time_at = 2, self._relay.now
             self._relay.expect(cycle + heard.beacon.ahead, heard.beacon.uplink)
+
+    @property
+    def _following(self) -> bool:
+        return bool(self._follower and self._follower.locked)
+
+    def _search(self) -> None:
+        relay = self._relay
+        if self._version == 1:
+            return
+        relay.schedule(relay.now + CYCLE_SAMPLES, self._search)
+        if self._following or relay.now - self._on_time_at < 2 * downlink.SEARCH:
+            return
+        relay.count(searches=1)
+        if window := relay.window(relay.now - downlink.SEARCH, downlink.SEARCH):
+            for arrival in downlink.search(window, relay.counts["searches"]):
+                if heard := downlink.receive_beacon(window.samples, arrival.position, arrival.cfo):
+                    self._version, self._follower = 2, Follower(relay, window, arrival.position, heard)
+                    return
 
     def _await_version_1(self, cycle: int) -> None:
         if self._version != 2:

@@ -10,7 +10,8 @@ from relaychart.blocks.base import Block
 from relaychart.blocks.messages import from_time_tag, to_time_tag
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
-from relaychart.files.recording import RecordingWriter, claim_recording, read_recording
+from relaychart.files.recording import RecordingWriter, claim_recording
+from relaychart.files.sigmf_reading import read_recording
 
 
 class sample_recorder(Block):
@@ -41,16 +42,17 @@ class sample_recorder(Block):
 
 
 class recording_source(Block):
-    """Plays a recording once, as fast as it is taken, with the tags that the radio gave it."""
+    """Plays a recording's first `channels` once, as fast as they are taken, with the tags of the radio."""
 
-    def __init__(self, path: StrPath) -> None:
-        super().__init__("recording_source", out_sig=[np.complex64])
+    def __init__(self, path: StrPath, channels: int = 1) -> None:
+        super().__init__("recording_source", out_sig=[np.complex64] * channels)
         if not path:
             raise UserError("name the recording to play")
         self.recording = read_recording(path)
-        if self.recording.description.shape != (1,) or self.recording.description.rate is None:
-            raise UserError(f"{path} holds {self.recording.description}, not one channel with a sample rate")
-        self.sample_rate = self.recording.description.rate
+        held = self.recording.description
+        if held.is_csi or held.shape[0] < channels or held.rate is None:
+            raise UserError(f"{path} holds {held}, not {channels} or more channels with a sample rate")
+        self.sample_rate, self._channels = held.rate, channels
 
     def on_start(self) -> None:
         self._follows_gap = True
@@ -60,7 +62,7 @@ class recording_source(Block):
 
     def generate(self, wanted: int) -> bool:
         start, captures = self.emitted, self.recording.times
-        samples = self.recording.samples[start : start + wanted, 0]
+        samples = self.recording.read(start, start + wanted)[:, : self._channels]
         first, last = np.searchsorted(captures["start"], [start + 1, start + len(samples)])
         tags: list[tuple[int, str, Any]] = [
             (at - start, keys.RX_TIME, to_time_tag((seconds, fraction)))
@@ -73,8 +75,8 @@ class recording_source(Block):
         if self._follows_gap:
             tags += [(0, keys.RX_RATE, float(self.sample_rate)), (0, keys.RECORDED, True)]
         self._follows_gap = False
-        self.emit(samples, tags=tags)
-        return self.emitted < len(self.recording.samples)
+        self.emit(*samples.T, tags=tags)
+        return self.emitted < self.recording.length
 
 
 class discarding_sink(Block):

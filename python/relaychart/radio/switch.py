@@ -38,7 +38,7 @@ def radio_source(
         return usrp.open_receiver(settings.radios[node], settings.frequency, rate, channels)
     if radio == "sim":
         return simulated_source(air or default_air(settings, node, "source"), node)
-    return recording_source(recording)
+    return recording_source(recording, channels)
 
 
 def radio_sink(
@@ -74,8 +74,8 @@ def _settings(
         raise UserError(f"node must be one of {', '.join(RADIO_NAMES)}, not {node!r}")
     if radio == "sim" and node not in NODES:
         raise UserError(f"the simulated air has no {node}: use walk_channel or round_trip_source")
-    if channels < 1 or (channels > 1 and (radio, node) != ("uhd", "array")):
-        raise UserError(f"only the array's USRP has several channels, and no radio has none; not {channels}")
+    if channels < 1 or (channels > 1 and node != "array"):
+        raise UserError(f"the array has one channel or more, and other nodes have one; not {channels}")
     return load_profile(profile).changed(node, frequency=frequency or None, device=device or None)
 
 

@@ -95,6 +95,20 @@ def unknown_wiring(csi: np.ndarray, t: np.ndarray, pos: np.ndarray, rng: np.rand
     return csi[:, rng.permutation(csi.shape[1])] * np.exp(2j * np.pi * turns).astype(np.complex64), t, pos
 
 
+def quarter_turns(csi: np.ndarray, rng: np.random.Generator, share: float = 1.0) -> np.ndarray:
+    """In that `share` of the rows, each antenna is turned by a random number of quarter turns."""
+    turns = rng.integers(4, size=csi.shape[:2]) * (rng.random(csi.shape[:2]) < share)
+    return csi * (1j ** turns[..., None]).astype(np.complex64)
+
+
+def antenna_delays(
+    csi: np.ndarray, rng: np.random.Generator, frequencies: np.ndarray, seconds: float
+) -> np.ndarray:
+    """Each antenna of each row is delayed by so many `seconds` rms, at `frequencies` [subcarriers] Hz."""
+    delays = rng.normal(0, seconds, csi.shape[:2])[..., None]
+    return csi * np.exp(-2j * np.pi * delays * frequencies).astype(np.complex64)
+
+
 FAULTS: dict[str, Fault] = {
     fault.__name__: fault
     for fault in (

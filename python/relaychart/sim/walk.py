@@ -9,6 +9,7 @@ import numpy as np
 from relaychart.dsp.phasors import phasor
 from relaychart.errors import UserError
 from relaychart.files import limits, npy
+from relaychart.files.damage import refusing_damage
 from relaychart.files.outputs import StrPath
 
 _BUILT_IN = Path(__file__).with_name("walks")
@@ -57,7 +58,7 @@ def load_walk(name_or_path: StrPath = "square") -> Walk:
     if not path.is_file():
         raise UserError(f"no walk {name_or_path}: give a .rays.npz file or {', '.join(built_in)}")
     names = [field.name for field in fields(Walk)]
-    with npy.refusing_damage(str(path), "a walk"), zipfile.ZipFile(path) as archive:
+    with refusing_damage(str(path), "a walk"), zipfile.ZipFile(path) as archive:
         missing = [name for name in names if f"{name}.npy" not in archive.namelist()]
         if missing:
             raise UserError(f"{path} is not a walk: it lacks {', '.join(missing)}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
+from relaychart.chart.csi.antenna_phases import in_phase
 from relaychart.chart.csi.subcarriers import Order, phase_slope, without_slope
 from relaychart.errors import UserError
 
@@ -52,6 +53,7 @@ class Cleanup:
     shared_gain: bool = False  # Likewise for their levels.
     impulse_response: bool = False  # Whether rows come as taps, and are turned into subcarriers first.
     turns: np.ndarray | None = None  # [antennas] phasors by which a retune has turned them, to be undone
+    free_phases: bool = False  # Whether each antenna has a new phase in each row, which is taken out.
 
     @classmethod
     def for_shape(
@@ -77,7 +79,7 @@ class Cleanup:
 
     @cached_property
     def only_scales(self) -> bool:
-        changes = self.align_timing or self.impulse_response or self.turns is not None
+        changes = self.align_timing or self.impulse_response or self.free_phases or self.turns is not None
         return bool(self.mask.all() and not self.groups.any() and not changes)
 
     @cached_property
@@ -92,6 +94,8 @@ class Cleanup:
         An antenna that holds NaN or infinity is missing, and comes out as zero.
         """
         rows, norm = self._levelled(self._in_use(csi))
+        for part in self.columns if self.free_phases else ():
+            rows[:, part] = in_phase(self.by_antenna(rows[:, part])).reshape(rows[:, part].shape)
         slope = np.zeros((len(rows), len(self.columns)))
         if not self.align_timing:
             return Cleaned(rows, norm, slope)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import fft
 
+from relaychart.chart.csi import antenna_phases
 from relaychart.chart.csi.cleanup import Cleanup, energy
 from relaychart.chart.csi.subcarriers import Order, dead_subcarriers, echo_lag, is_impulse_response
 
@@ -31,7 +32,11 @@ def adapted(given: Cleanup, csi: np.ndarray) -> Cleanup:
     if len(csi) < 3:
         return plain
     plain = replace(plain, shared_gain=_shares_gain(plain, csi))
-    return _with_timing(plain, csi) if np.iscomplexobj(csi) and csi.imag.any() else plain
+    if not (np.iscomplexobj(csi) and csi.imag.any()):
+        return plain
+    rows = plain.apply(csi).rows
+    free_phases = antenna_phases.are_random([plain.by_antenna(rows[:, part]) for part in plain.columns])
+    return _with_timing(replace(plain, free_phases=free_phases), csi)
 
 
 def _with_timing(plain: Cleanup, csi: np.ndarray) -> Cleanup:

@@ -32,6 +32,14 @@ def dead_subcarriers(csi: np.ndarray) -> np.ndarray:
     return junk | binary_opening(weak & (smooth.mean(axis=0) < 0.5), np.ones(MIN_GUARD))
 
 
+def live_subcarriers(csi: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """[subcarriers] those of the `mask` that don't prove dead in `csi`, or all of it if all do."""
+    live = np.ones(csi.shape[2], bool) if mask is None else np.array(mask, bool)
+    dead = dead_subcarriers(csi[:, :, live])
+    live[live] = ~dead | dead.all()
+    return live
+
+
 def smoothness(csi: np.ndarray) -> np.ndarray:
     """[n, subcarriers] near 1 for a channel, and 0 on average for noise.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from relaychart.errors import UserError
-from relaychart.files.time_units import in_seconds
+from relaychart.files.time_units import DATES, SPARSE, in_seconds
 
 MAX_TICK = 4.0  # Seconds. Rows that share a longer tick can't be taken to be evenly spread over it.
 MIN_RUN = 32  # Rows, on average, between steps back in time for these to be restarts rather than disorder.
@@ -40,14 +40,15 @@ def timeline(rows: int, t: np.ndarray | None, rate: float | None, segments: np.n
     return Timeline(order, _spread_ties(times[order], segment), segment)
 
 
-def seconds(t: np.ndarray | None, rows: int) -> np.ndarray:
-    """[rows] from numbers of any unit of time, or from dates."""
+def seconds(t: np.ndarray | None, rows: int, sparse: bool = False) -> np.ndarray:
+    """[rows] from numbers of any unit of time, or from dates. `sparse` floats may be a minute apart."""
     times = _column("t", t, rows)
     if times.dtype.kind in "mM":
         times = (times - times[~np.isnat(times)][:1].min(initial=times[0])) / np.timedelta64(1, "s")
     if times.dtype.kind not in "iuf":
         raise UserError(f"t must be numbers of seconds, not {times.dtype}")
-    return in_seconds(times)
+    as_they_are = sparse and times.dtype.kind == "f" and not (np.abs(np.diff(times)) > SPARSE).all()
+    return in_seconds(times, "s" if as_they_are and np.nanmax(times, initial=0) < DATES[1] else None)
 
 
 def walks(rows: int, segments: np.ndarray | None, transmitters: np.ndarray | None) -> np.ndarray:

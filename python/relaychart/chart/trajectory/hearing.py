@@ -58,7 +58,9 @@ def hearings(
                 path.later(late) for path, late in zip(paths, turns_of(track.sums(taken)).T, strict=True)
             ]
         baselines = [
-            known_baselines(path, geometry.xyz[own] / geometry.wavelength)
+            []
+            if cleanup.free_phases
+            else known_baselines(path, geometry.xyz[own] / geometry.wavelength)
             if geometry
             else found_baselines(path)
             for path, own in zip(paths, antennas, strict=True)

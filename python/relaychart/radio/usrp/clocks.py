@@ -69,7 +69,7 @@ def set_sample_rate(block: Any, hardware: Hardware, sample_rate: float) -> None:
 
 def align_to_pps(uhd: Any, source: Any, hardware: Hardware, channels: int) -> None:
     """Give all channels one time, with whole seconds on the PPS."""
-    if source.get_num_mboards() > 1 and not (hardware.clock_source and hardware.time_source):
+    if source.get_num_mboards() > 1 and not has_outside_time(hardware):
         raise UserError("several boards need a shared 10 MHz and PPS: set clock_source and time_source")
     if channels > 1 or hardware.time_source not in _OWN:
         source.set_time_unknown_pps(uhd.time_spec(0.0))

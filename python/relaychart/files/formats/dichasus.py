@@ -14,8 +14,9 @@ from google.protobuf import descriptor_pb2, message, message_factory
 from tqdm import tqdm
 
 from relaychart.errors import UserError
-from relaychart.files import limits, npy
+from relaychart.files import limits
 from relaychart.files.csi import CsiFile
+from relaychart.files.damage import refusing_damage
 
 _MAX_RECORD_BYTES = 16 * limits.MAX_ROW_VALUES
 _TENSOR_TYPES = {1: "<f4", 2: "<f8"}
@@ -102,7 +103,7 @@ def _usual_offsets(path: Path) -> Path:
 def _correction(path: Path, antennas: int, subcarriers: int) -> np.ndarray:
     """exp(j (2 pi sto k / subcarriers + cpo)) [antennas, subcarriers], with k counted from the lowest."""
     limits.check_size(str(path), path.stat().st_size, limits.MAX_TEXT_BYTES)
-    with npy.refusing_damage(str(path), "a DICHASUS offsets file"):
+    with refusing_damage(str(path), "a DICHASUS offsets file"):
         stored = json.loads(path.read_bytes())
         sto, cpo = (np.array(stored[key], np.float64).reshape(-1, 1) for key in ("sto", "cpo"))
     if not len(sto) == len(cpo) == antennas:
@@ -112,7 +113,7 @@ def _correction(path: Path, antennas: int, subcarriers: int) -> np.ndarray:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[BinaryIO]:
-    with path.open("rb") as file, npy.refusing_damage(str(path), "a DICHASUS TFRecord file"):
+    with path.open("rb") as file, refusing_damage(str(path), "a DICHASUS TFRecord file"):
         try:
             yield file
         except message.DecodeError as error:
