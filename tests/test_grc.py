@@ -195,7 +195,8 @@ def test_the_chart_example_learns_and_draws(compiled):
 
 
 def test_the_indoor_example_tracks_and_scores_a_later_walk(compiled):
-    condition = "tb.set_speed(300) or tb.sink.updates > 6 and tb.display.mean_error < 2"
+    learnt = "tb.setVisible(tb.sink.updates > 6) or tb.isVisible()"  # Painting would slow the learning.
+    condition = f"({learnt}) and (tb.set_speed(300) or tb.display.mean_error < 2)"
     assert (
         run_example(
             compiled,

@@ -27,7 +27,7 @@ def test_the_default_recovers_the_map():
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_faults_of_real_csi_leave_a_good_chart(name):
+def test_faults_of_real_csi_leave_a_good_chart(name, brief_training):
     csi, t, pos = FAULTS[name](*square(every=1, rows=8, columns=8), np.random.default_rng(0))
     train = np.random.default_rng(1).random(len(t)) < 0.7
     chart = Chart.fit(csi[train], t[train])
@@ -37,7 +37,7 @@ def test_faults_of_real_csi_leave_a_good_chart(name):
     assert chart.report.dead_subcarriers == ((0, 8, 15) if name == "junk_subcarriers" else ())
 
 
-def test_declared_groups_need_no_common_phase():
+def test_declared_groups_need_no_common_phase(brief_training):
     csi, t, pos = square()
     groups = np.arange(8) // 4
     csi = csi * np.exp(2j * np.pi * np.random.default_rng(0).random((len(t), 2, 1)))[:, groups]
@@ -95,7 +95,7 @@ def test_three_dimensions():
 
 
 @pytest.mark.parametrize("spoil", ["shuffled times", "noise", "no movement"])
-def test_a_chart_that_means_nothing_warns(spoil):
+def test_a_chart_that_means_nothing_warns(spoil, brief_training):
     csi, t, _ = (each[:600] for each in square())
     rng = np.random.default_rng(0)
     noise = rng.normal(size=(*csi.shape, 2)) @ [1, 1j]
@@ -108,7 +108,7 @@ def test_a_chart_that_means_nothing_warns(spoil):
     assert report.quality < 0.2 and report.warnings
 
 
-def test_a_retune_halfway_is_undone_and_both_halves_lie_on_one_map():
+def test_a_retune_halfway_is_undone_and_both_halves_lie_on_one_map(brief_training):
     csi, t, pos = square()
     later = retuned(csi)[0]
     chart = Chart.from_bytes(Chart.fit(np.r_[csi, later], np.r_[t, t + t[-1] + t[1]]).to_bytes())
@@ -116,7 +116,7 @@ def test_a_retune_halfway_is_undone_and_both_halves_lie_on_one_map():
     assert score(chart.encode(np.r_[csi, later]), np.r_[pos, pos])["error_m"] < 2
 
 
-def test_a_change_that_no_phases_explain_is_reported_and_both_halves_are_charted():
+def test_a_change_that_no_phases_explain_is_reported_and_both_halves_are_charted(brief_training):
     csi, t, pos = square()
     later = csi[:, [3, 6, 0, 5, 2, 7, 4, 1]]
     chart = Chart.fit(np.r_[csi, later], np.r_[t, t + t[-1] + t[1]])
@@ -124,7 +124,7 @@ def test_a_change_that_no_phases_explain_is_reported_and_both_halves_are_charted
     assert min(score(chart.encode(each), pos)["tw"] for each in (csi, later)) > 0.98
 
 
-def test_a_walk_that_never_returns_has_no_shape_without_range_and_says_so():
+def test_a_walk_that_never_returns_has_no_shape_without_range_and_says_so(brief_training):
     walk, rng = (
         load_walk(Path(__file__).parents[2] / "benchmarks/walks/avenue.rays.npz")[::3],
         np.random.default_rng(0),
@@ -146,7 +146,7 @@ def test_neighbours_in_a_row_are_found_in_any_wiring(rows, columns):
     assert (row[first] == row[second]).all() and set(column[second] - column[first]) in ({1}, {-1})
 
 
-def test_csi_timed_by_its_own_arrival_is_not_taken_to_hold_range():
+def test_csi_timed_by_its_own_arrival_is_not_taken_to_hold_range(brief_training):
     walk = load_walk()
     strongest = np.take_along_axis(walk.delay, np.abs(walk.gain).argmax(axis=1)[:, None], axis=1)
     csi = measure(replace(walk, delay=walk.delay - strongest), rng=np.random.default_rng(0))

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -21,9 +23,10 @@ MISTAKES = {
 }
 
 
-def later_error(mistake, **options):
+@cache
+def later_error(mistake):
     (csi, t, _), (later, _, pos) = square(), square(1)
-    return score(Chart.fit(mistake(csi), t, **options).encode(mistake(later)), pos)["error_m"]
+    return score(Chart.fit(mistake(csi), t).encode(mistake(later)), pos)["error_m"]
 
 
 @settings(max_examples=20)

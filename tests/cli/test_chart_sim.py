@@ -14,7 +14,7 @@ SMALL = "--rows 2 --columns 2 --samples 400"
 
 
 @pytest.fixture
-def chart_sim(tmp_path, monkeypatch, capsys):
+def chart_sim(tmp_path, monkeypatch, capsys, last_chart_only):
     monkeypatch.chdir(tmp_path)
     # No test may reach a real USRP: looking for one broadcasts on the network.
     for name in ("open_receiver", "open_transmitter"):

@@ -29,9 +29,10 @@ def test_a_wrong_argument_prints_one_line(capsys):
     assert "svm" in line
 
 
-def test_the_demo_leaves_both_plots(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("relaychart.cli.demo.SNRS_DB", (4,))  # Its other points run the same code.
-    monkeypatch.setattr("relaychart.cli.demo.PAPER_SNRS_DB", (4,))
+def test_the_demo_leaves_both_plots(tmp_path, capsys, monkeypatch, last_chart_only):
+    fewer = {"SNRS_DB": (4,), "PAPER_SNRS_DB": (4,), "BURSTS": 10, "WARM_UP": 10, "PAPER_BURSTS": 3}
+    for name, value in fewer.items():  # The relay's other points and bursts run the same code.
+        monkeypatch.setattr(f"relaychart.cli.demo.{name}", value)
     assert main(["demo", "--out", str(tmp_path)]) == 0
     assert all((tmp_path / name).read_bytes().startswith(b"\x89PNG") for name in ("relay.png", "chart.png"))
     assert float(re.search(r"On a later walk:\n.* and (\S+) m with none", capsys.readouterr().out)[1]) < 0.6
