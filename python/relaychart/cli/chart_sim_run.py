@@ -67,10 +67,8 @@ def learn(args: Namespace) -> None:
 
 def transmit(args: Namespace) -> None:
     graph = WalkerGraph(_usrp(args, "walker"), args.transmitter or 0)
-    counts, news = (
-        graph.walker.counts,
-        "{late:,} late" + ", {beacons:,} beacons heard" * (args.clock == "round-trip"),
-    )
+    counts = graph.walker.counts
+    news = "{late:,} late, {beacons:,} beacons heard" if args.clock == "round-trip" else "{late:,} late"
 
     def show(progress: tqdm) -> None:
         progress.set_postfix_str(news.format_map(counts), refresh=False)

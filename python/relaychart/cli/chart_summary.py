@@ -90,10 +90,9 @@ def _describe_band(carrier: float | None, offsets: list[float]) -> str:
 
 
 def _describe_senders(names: list[str]) -> str:
-    listed = ", ".join(ascii(name)[1:-1] or "unnamed" for name in names[:_NAMED]) + ", ..." * (
-        len(names) > _NAMED
-    )
-    return f"{len(names)}: {listed}" if names else "not named"
+    listed = ", ".join(ascii(name)[1:-1] or "unnamed" for name in names[:_NAMED])
+    more = ", ..." if len(names) > _NAMED else ""
+    return f"{len(names)}: {listed}{more}" if names else "not named"
 
 
 def describe_reduction(reduction: Reduction | None) -> str | None:

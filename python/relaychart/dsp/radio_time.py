@@ -1,8 +1,16 @@
 """A radio's clock, in UHD's terms and in samples."""
 
+import math
 from fractions import Fraction
 
+from relaychart.errors import UserError
+
 DeviceTime = tuple[int, float]  # whole and fractional seconds, as UHD keeps them
+
+
+def check_sample_rate(sample_rate: float) -> None:
+    if not 0 < sample_rate < math.inf:
+        raise UserError(f"the sample rate must be a positive number, not {sample_rate:g}")
 
 
 def to_device_time(sample: int, sample_rate: float, fraction: float = 0.0) -> DeviceTime:

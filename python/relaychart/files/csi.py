@@ -108,6 +108,11 @@ def sample_of(csi: CsiFile | np.ndarray) -> np.ndarray:
     return np.asarray(csi[np.linspace(0, rows - 1, count).round().astype(np.int64)])
 
 
+def mac_addresses(octets: np.ndarray) -> np.ndarray:
+    """[n] names of transmitters, from the six bytes [n, 6] of each one's address."""
+    return np.array([address.tobytes().hex(":") for address in octets.astype(np.uint8)])
+
+
 def common_mask(files: Sequence[CsiFile]) -> np.ndarray | None:
     masks = [file.mask for file in files if file.mask is not None]
     return np.all(masks, axis=0) if masks else None

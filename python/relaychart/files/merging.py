@@ -7,6 +7,7 @@ Captures with no such numbers must be on one clock already.
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from relaychart.files.csi import CsiFile, common_mask
 _NUMBERS = 4096  # after which a sequence number starts again
 _FEWEST_COMMON = 16  # packets, to tell another's clock
 _WORST_RATE = 1e-3  # Clocks are within 100 ppm, and a host's stamps are coarse.
+_TICK = 1e-6  # seconds; no time stamp is finer
 _LEAST_SHARE = 0.1  # of the smaller capture's packets, which captures of one walk have in common
 
 
@@ -102,28 +104,37 @@ def _on_the_clock_of(first: CsiFile, file: CsiFile) -> np.ndarray | None:
     if min(len(count), len(own_count)) < _FEWEST_COMMON:
         return None
     some = np.s_[:: 1 + len(own_count) // _NUMBERS]  # which is plenty for a line
-    order, fits = np.argsort(count), []
+    order = np.argsort(count)
     count, t, own_count, own_t = count[order], t[order], own_count[some], own_t[some]
+    enough = max(_FEWEST_COMMON, _LEAST_SHARE * min(len(count), len(own_count)))
     # The counts are alike only modulo 4096. A wrong turn pairs other packets, whose jitter doesn't agree.
-    for turn in range(
-        (count[0] - own_count.max()) // _NUMBERS, (count[-1] - own_count.min()) // _NUMBERS + 1
-    ):
-        place = np.searchsorted(count, own_count + turn * _NUMBERS).clip(max=len(count) - 1)
-        common = count[place] == own_count + turn * _NUMBERS
-        if len(np.unique(place[common])) >= max(
-            _FEWEST_COMMON, _LEAST_SHARE * min(len(count), len(own_count))
-        ):
-            lead = t[place[common]] - own_t[common]
-            drift, offset = np.polyfit(own_t[common] - own_t[0], lead, 1)
-            jitter = (
-                np.median(np.abs(np.diff(lead - drift * own_t[common]))) + 1e-6
-            )  # The stamps are no finer.
-            if abs(drift) < _WORST_RATE:
-                fits.append((jitter / len(lead), drift, offset))
-    if not fits:
-        return None
-    _, drift, offset = min(fits)
-    return file.times() + offset + drift * (file.times() - own_t[0])
+    first_turn, last_turn = (
+        (count[0] - own_count.max()) // _NUMBERS,
+        (count[-1] - own_count.min()) // _NUMBERS,
+    )
+    fits = []
+    for turn in range(first_turn, last_turn + 1):
+        turned = own_count + turn * _NUMBERS
+        place = np.searchsorted(count, turned).clip(max=len(count) - 1)
+        common = count[place] == turned
+        if len(np.unique(place[common])) >= enough:
+            fits.append(_clock_fit(own_t[common] - own_t[0], t[place[common]] - own_t[common]))
+    best = min((fit for fit in fits if abs(fit.drift) < _WORST_RATE), default=None)
+    return None if best is None else file.times() + best.offset + best.drift * (file.times() - own_t[0])
+
+
+class _ClockFit(NamedTuple):
+    """lead = offset + drift * elapsed, for the first file's clock over another's."""
+
+    doubt: float  # It falls with more packets, and with less jitter about the line.
+    drift: float
+    offset: float
+
+
+def _clock_fit(elapsed: np.ndarray, lead: np.ndarray) -> _ClockFit:
+    drift, offset = np.polyfit(elapsed, lead, 1)
+    jitter = np.median(np.abs(np.diff(lead - drift * elapsed))) + _TICK
+    return _ClockFit(float(jitter) / len(lead), drift, offset)
 
 
 def _counted(file: CsiFile, sender: str) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 from relaychart.errors import UserError
 from relaychart.files import limits
 from relaychart.files.axes import Layout, infer_layout, named_layout
-from relaychart.files.csi import CsiFile
+from relaychart.files.csi import CsiFile, mac_addresses
 from relaychart.files.finder import Finder
 from relaychart.files.options import ReadOptions
 from relaychart.files.table import METRES_IN
@@ -160,7 +160,7 @@ def _transmitters(find: Finder, rows: int, chosen: str | None) -> np.ndarray | N
     values = find.variables[name].read(())
     if is_addresses(find.variables[name]):
         addresses, which = np.unique(values.reshape(rows, 6).astype(np.uint8), axis=0, return_inverse=True)
-        return np.array([address.tobytes().hex(":") for address in addresses])[which.ravel()]
+        return mac_addresses(addresses)[which.ravel()]
     names, which = np.unique(values, return_inverse=True)
     return np.array([_as_text(each) for each in names.tolist()])[which.ravel()]
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from relaychart.dsp.radio_time import check_sample_rate
 from relaychart.errors import UserError
 from relaychart.files.outputs import StrPath
 from relaychart.files.profile import RADIO_NAMES, Profile, ProfileLike, load_profile
@@ -80,6 +81,5 @@ def _settings(
 
 
 def _sample_rate(profile: Profile, node: str, of_soundings: float) -> float:
-    if not 0 < of_soundings < float("inf"):
-        raise UserError(f"the sample rate must be a positive number, not {of_soundings:g}")
+    check_sample_rate(of_soundings)
     return profile.symbol_rate * SPS if node in NODES else of_soundings

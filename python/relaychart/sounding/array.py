@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relaychart.dsp.radio_time import DeviceTime, to_device_time
+from relaychart.dsp.radio_time import DeviceTime, check_sample_rate, to_device_time
 from relaychart.errors import UserError
 from relaychart.sounding.burst import BEACON, WALKERS, Sounding
 from relaychart.sounding.estimation import Estimate
@@ -71,8 +71,7 @@ class ArrayReceiver:
         return held
 
     def _plan(self, sample_rate: float) -> None:
-        if not 0 < sample_rate < math.inf:
-            raise UserError(f"the sample rate must be a positive number, not {sample_rate:g}")
+        check_sample_rate(sample_rate)
         self._ranger = self._shared = None
         if self._round_trip:
             check_schedule("round-trip", self._sounding, sample_rate, self._rate)

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from relaychart.dsp.bursts import padding
+from relaychart.dsp.radio_time import check_sample_rate
 from relaychart.errors import UserError
 from relaychart.sounding.burst import WALKERS, Sounding
 
@@ -59,8 +60,7 @@ def check_transmitter(transmitter: int) -> int:
 def check_schedule(clock: str, sounding: Sounding, sample_rate: float, rate: float) -> None:
     """Refuse a rate at which the sender of `sounding` doesn't fit its period, or its slot."""
     check_clock(clock)
-    if not 0 < sample_rate < float("inf"):
-        raise UserError(f"the sample rate must be a positive number, not {sample_rate:g}")
+    check_sample_rate(sample_rate)
     length = len(sounding) + (0 if clock == "free" else sum(padding(sample_rate)))
     in_a_slot = clock == "round-trip" or (clock == "shared" and sounding.identity)
     highest = sample_rate / length / (SLOTS if in_a_slot else 1)

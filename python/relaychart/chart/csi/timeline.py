@@ -47,8 +47,11 @@ def seconds(t: np.ndarray | None, rows: int, sparse: bool = False) -> np.ndarray
         times = (times - times[~np.isnat(times)][:1].min(initial=times[0])) / np.timedelta64(1, "s")
     if times.dtype.kind not in "iuf":
         raise UserError(f"t must be numbers of seconds, not {times.dtype}")
-    as_they_are = sparse and times.dtype.kind == "f" and not (np.abs(np.diff(times)) > SPARSE).all()
-    return in_seconds(times, "s" if as_they_are and np.nanmax(times, initial=0) < DATES[1] else None)
+    if sparse and times.dtype.kind == "f":
+        always_too_far_apart = (np.abs(np.diff(times)) > SPARSE).all()
+        if not always_too_far_apart and np.nanmax(times, initial=0) < DATES[1]:
+            return in_seconds(times, "s")
+    return in_seconds(times)
 
 
 def walks(rows: int, segments: np.ndarray | None, transmitters: np.ndarray | None) -> np.ndarray:

@@ -4,7 +4,8 @@ A record is its length, a code and a body. In monitor mode, the frame's own reco
 The card reports 30 groups of subcarriers, and the log doesn't say on which channel.
 """
 
-from itertools import pairwise
+import math
+import struct
 
 import numpy as np
 
@@ -14,6 +15,10 @@ from relaychart.files.time_units import unwrapped
 
 NAME = "an Intel 5300"
 _CSI, _FRAME = 0xBB, 0xC1
+_HEADER = struct.Struct(
+    "<8xBB5xBHH"
+)  # chains, streams, each chain's antenna, the CSI's bytes, the rate's flags
+_GROUPS = 30
 _FORTY_MHZ = 0x800  # in the rate's flags
 _SUBCARRIERS = {False: np.r_[-28:-1:2, -1, 1:28:2, 28], True: np.r_[-58:0:4, 2:59:4]}
 
@@ -35,7 +40,7 @@ def read(data: bytes) -> packets.Packets:
         # To the SNR, and without the mixing of the sender's antennas that comes with several streams.
         csi.append(packets.by_antenna(log.get_scaled_csi_sm()))
         ticks.append(log.timestamp_low)
-    frames = [before[3:] if before[2] == _FRAME else b"" for before, _ in pairwise([bytes(3), *found])]
+    frames = [before[3:] if before[2] == _FRAME else b"" for before in [bytes(3), *found[:-1]]]
     return packets.Packets(
         packets.heard_antennas(np.concatenate(csi)),
         1e-6 * unwrapped(np.concatenate(ticks)),
@@ -51,10 +56,13 @@ def _records(data: bytes) -> list[bytes]:
 
 def _is_wide(record: bytes) -> bool | None:
     """None unless it is sound CSI."""
-    body = record[3:]
-    if record[2] != _CSI or len(body) < 20 or not (1 <= body[8] <= 3 and 1 <= body[9] <= 3):
+    code, body = record[2], record[3:]
+    if code != _CSI or len(body) < _HEADER.size:
         return None
-    size, flags = (int.from_bytes(body[at : at + 2], "little") for at in (16, 18))
-    antennas = [body[15] >> 2 * chain & 3 for chain in range(body[8])]
-    sound = size == 60 * body[8] * body[9] + 12 == len(body) - 20 and max(antennas) < 3
+    chains, streams, wiring, size, flags = _HEADER.unpack_from(body)
+    if not (1 <= chains <= 3 and 1 <= streams <= 3):
+        return None
+    antennas = [wiring >> 2 * chain & 3 for chain in range(chains)]  # two bits for each chain
+    bits = _GROUPS * (3 + 16 * chains * streams)  # Each group has three spare bits, and then 8-bit I and Q.
+    sound = size == math.ceil(bits / 8) == len(body) - _HEADER.size and max(antennas) < 3
     return bool(flags & _FORTY_MHZ) if sound else None

@@ -4,11 +4,12 @@ Every bin of the FFT is there, from the carrier on, and the null bins hold junk 
 signal. Newer firmware puts the RSSI in the second half of the packet's magic number.
 """
 
+import struct
 from typing import Any, Literal
 
 import numpy as np
 
-from relaychart.files.csi import Band
+from relaychart.files.csi import Band, mac_addresses
 from relaychart.files.formats.wifi import packets
 
 NAME = "Nexmon"
@@ -21,7 +22,10 @@ _ORDERS: dict[bytes, tuple[Literal["little", "big"], float]] = {
 _PCAPNG = b"\x0a\x0d\x0d\x0a"
 _FILE_HEAD, _RECORD_HEAD = 24, 16
 _PAYLOAD = _RECORD_HEAD + 42  # after the Ethernet, IP and UDP headers
-_CSI = _PAYLOAD + 18
+# After the magic number, address and sequence number: core and stream, the channel, and the chip.
+_HEADER = struct.Struct("<12xBBBxH")
+_CSI = _PAYLOAD + _HEADER.size
+_BYTES_A_BIN, _FEWEST_BINS = 4, 64
 _USED = {64: 56, 128: 114, 256: 242}  # subcarriers, by the FFT's size
 _DC_JUNK = 3  # It spills over so many bins.
 # The numbers by which the chips call themselves, as CSIKit has collected them, and their own names.
@@ -60,7 +64,7 @@ def read(data: bytes) -> packets.Packets:
     return packets.Packets(
         rows,
         (log["sec"] + tick * log["usec"])[first],
-        np.array([address.tobytes().hex(":") for address in log["src_addr"][first].astype(np.uint8)]),
+        mac_addresses(log["src_addr"][first]),
         sequence if (sequence & 15).any() else sequence >> 4,  # Some firmware leaves the fragment number in.
         Band(packets.carrier_of(channel), packets.SPACING * numbers),
         mask,
@@ -70,13 +74,13 @@ def read(data: bytes) -> packets.Packets:
 
 def _form(record: bytes) -> tuple[int, int, int] | None:
     """The FFT's size, the channel and the chip, of a first stream's CSI."""
-    bins = (len(record) - _CSI) // 256 * 64
-    if record[_RECORD_HEAD + 6 : _RECORD_HEAD + 12] != b"NEXMON" or bins not in _USED:
+    bins = (len(record) - _CSI) // _BYTES_A_BIN // _FEWEST_BINS * _FEWEST_BINS  # without any trailing bytes
+    ethernet_source = record[_RECORD_HEAD + 6 : _RECORD_HEAD + 12]
+    if ethernet_source != b"NEXMON" or bins not in _USED:
         return None
-    stream = (record[_PAYLOAD + 12] | record[_PAYLOAD + 13]) >> 3 & 7
-    return (
-        None if stream else (bins, record[_PAYLOAD + 14], int.from_bytes(record[_CSI - 2 : _CSI], "little"))
-    )
+    first_byte, second_byte, channel, chip = _HEADER.unpack_from(record, _PAYLOAD)
+    stream = (first_byte | second_byte) >> 3 & 7  # Three bits of core and three of stream, in either byte.
+    return None if stream else (bins, channel, chip)
 
 
 def _decoded(chosen: list[bytes], header: bytes, chip: int, bins: int) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from relaychart.files.csi import Band
+from relaychart.files.csi import Band, mac_addresses
 from relaychart.files.formats.wifi import packets
 from relaychart.files.time_units import unwrapped
 
@@ -42,7 +42,7 @@ def read(data: bytes) -> packets.Packets:
     return packets.Packets(
         np.concatenate(csi),
         1e-6 * unwrapped(np.concatenate(ticks)),
-        np.array([address.tobytes().hex(":") for address in header["Addr2"].astype(np.uint8)]),
+        mac_addresses(header["Addr2"]),
         header["Sequence"].astype(int),
         Band(float(carrier) or None, float(spacing) * numbers),
         notes=(others, packets.unread(data, 0, found)),
